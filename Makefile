@@ -1,0 +1,51 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+VECTORS ?= ../shared/sync-v1/vectors
+DATA ?= ../shared
+
+.PHONY: run demo test check conformance snapshots bench constraints
+
+run: $(VENV)/app
+	@$(BIN)/circle
+
+demo: $(VENV)/app
+	@$(BIN)/circle demo
+
+test: $(VENV)/dev
+	$(BIN)/pytest -q -n auto
+
+# mypy and import-linter cannot follow pyproject's package mapping, so they read a copy that is
+# laid out as the package is installed.
+check: $(VENV)/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && \
+	cp -rp circle_tui pyproject.toml "$$copy" && cp -rp screens styles "$$copy/circle_tui" && \
+	cd "$$copy" && \
+	"$(CURDIR)/$(BIN)/mypy" --strict --cache-dir "$(CURDIR)/build/mypy" circle_tui && \
+	"$(CURDIR)/$(BIN)/lint-imports" --no-cache --no-logo
+
+conformance: $(VENV)/dev
+	$(BIN)/pytest -q tests/conformance --vectors=$(VECTORS)
+
+snapshots: $(VENV)/dev
+	$(BIN)/pytest -q tests/screens --snapshot-update
+
+bench: $(VENV)/dev
+	$(BIN)/python -m tests.benchmarks --data $(DATA) $(ARGS)
+
+constraints: $(VENV)/dev
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/app: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -e .
+	@touch $@
+
+$(VENV)/dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -e '.[dev]'
+	@touch $@ $(VENV)/app

@@ -1,0 +1,1 @@
+"""Circle: checked, synced knowledge and memory for coding agents."""

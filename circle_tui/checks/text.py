@@ -1,0 +1,84 @@
+"""Bytes to text and back. A note's charset is detected once and kept in its media type."""
+
+import codecs
+import re
+from pathlib import PurePosixPath
+
+MARKDOWN = "text/markdown"
+JSON = "application/json"
+PLAIN = "text/plain"
+
+_BY_SUFFIX = {
+    ".md": MARKDOWN,
+    ".markdown": MARKDOWN,
+    ".mdx": MARKDOWN,
+    ".mdc": MARKDOWN,
+    ".json": JSON,
+}
+# The charsets that the format's parsers read. Unicode needs no label: it is the default or
+# carries a byte-order mark.
+_LABELS = {
+    "ascii": "",
+    "utf-8": "",
+    "utf-8-sig": "",
+    "utf-16": "",
+    "gb18030": "gb18030",
+    "big5hkscs": "big5",
+    "cp1252": "windows-1252",
+}
+_CODECS = {
+    **dict.fromkeys(
+        ["windows-1252", "cp1252", "iso-8859-1", "iso8859-1", "latin1", "ascii", "us-ascii"],
+        "cp1252",
+    ),
+    **dict.fromkeys(["gbk", "gb2312", "gb18030"], "gb18030"),
+    "big5": "big5hkscs",
+}
+_CHARSET = re.compile(r';\s*charset\s*=\s*"?([\w-]+)', re.IGNORECASE)
+
+
+def essence(media_type: str) -> str:
+    """The media type without its parameters."""
+    return media_type.partition(";")[0].strip().lower()
+
+
+def type_of_name(name: str) -> str:
+    return _BY_SUFFIX.get(PurePosixPath(name).suffix.lower(), PLAIN)
+
+
+def sniff(name: str, content: bytes) -> str | None:
+    """The media type of a file, with its charset; None when it is not text."""
+    import chardet  # slow to import, and only files from outside need it
+
+    codec = chardet.detect(
+        content,
+        include_encodings=_LABELS,
+        max_bytes=len(content) + 1,
+        compat_names=False,
+        no_match_encoding=None,
+    )["encoding"]
+    if codec is None:
+        return None
+    return type_of_name(name) + (f"; charset={_LABELS[codec]}" if _LABELS[codec] else "")
+
+
+def codec_of(content: bytes, media_type: str) -> str:
+    """The format's rule: the byte-order mark, else the media type's charset, else UTF-8."""
+    if content.startswith(codecs.BOM_UTF8):
+        return "utf-8-sig"
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    label = _CHARSET.search(media_type)
+    return _CODECS.get(label[1].lower(), "utf-8") if label else "utf-8"
+
+
+def decode(content: bytes, media_type: str, errors: str = "replace") -> str:
+    return content.decode(codec_of(content, media_type), errors)
+
+
+def encode_like(text: str, content: bytes, media_type: str) -> tuple[bytes, str]:
+    """Edited `text` in the encoding of the note it came from, or UTF-8 if that cannot hold it."""
+    try:
+        return text.encode(codec_of(content, media_type)), media_type
+    except UnicodeEncodeError:
+        return text.encode(), essence(media_type)

@@ -1,0 +1,78 @@
+"""Canonical bytes: RFC 8785 JSON of normalised text, and the strict JSON reader."""
+
+import hashlib
+import json
+import unicodedata
+from typing import Any, NoReturn
+
+import rfc8785
+
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
+
+MAX_DEPTH = 64
+SAFE_INTEGER = 2**53 - 1
+
+
+class Invalid(CircleError):
+    """Data that breaks the format. The message names the rule, never the content."""
+
+    def __init__(self, rule: str, code: str = "SYNC_OBJECT_INVALID") -> None:
+        super().__init__(code, _("The data is not valid: {rule}.").format(rule=rule))
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def normal_text(text: str) -> str:
+    # The format drops one U+FEFF, but a second would then fail on receipt, so all go.
+    text = text.lstrip("\ufeff")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", text)
+
+
+def normalise(value: Any, depth: int = 0) -> Any:
+    """`value` with every string and member name in normal form."""
+    if depth > MAX_DEPTH:
+        raise Invalid(_("it is nested deeper than {limit} levels").format(limit=MAX_DEPTH))
+    if isinstance(value, str):
+        return normal_text(value)
+    if isinstance(value, list):
+        return [normalise(member, depth + 1) for member in value]
+    if isinstance(value, dict):
+        return _unique([(normal_text(name), normalise(v, depth + 1)) for name, v in value.items()])
+    if isinstance(value, int) and abs(value) > SAFE_INTEGER:
+        return float(str(value))  # JSON numbers are doubles; through `str`, overflow is infinity
+    return value
+
+
+def jcs(value: Any) -> bytes:
+    """Plain RFC 8785 bytes, with no normalising."""
+    try:
+        return rfc8785.dumps(value)
+    except (rfc8785.CanonicalizationError, UnicodeError):
+        raise Invalid(_("it holds a number or character that JSON cannot carry")) from None
+
+
+def parse(data: bytes) -> Any:
+    """JSON read strictly: UTF-8 with no byte-order mark, no repeated names, no NaN."""
+    try:
+        return _DECODER.decode(data.decode())
+    except (ValueError, RecursionError):
+        raise Invalid(_("it is not strict UTF-8 JSON")) from None
+
+
+def _unique(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    unique = dict(members)
+    if len(unique) != len(members):
+        raise Invalid(_("two members have the same name"))
+    return unique
+
+
+def _no_constant(name: str) -> NoReturn:
+    raise ValueError(name)
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_no_constant)

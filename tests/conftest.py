@@ -1,0 +1,26 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# Set before the package is imported: the language is chosen then, and so are the app's colours.
+os.environ["LANGUAGE"] = "en"
+os.environ.pop("NO_COLOR", None)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--vectors", help="folder of the sync v1 vectors, for tests/conformance")
+
+
+@pytest.fixture(autouse=True)
+def private_environment(tmp_path_factory, monkeypatch):
+    """No test, and no process it starts, reaches a real home, keyring or proxy."""
+    user = tmp_path_factory.mktemp("user")
+    for name in list(os.environ):
+        if name.startswith(("CIRCLE_", "XDG_")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(user))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
