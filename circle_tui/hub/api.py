@@ -1,0 +1,201 @@
+"""The HTTP face: routes, credentials, strict reading of requests, and the form of errors."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from circle_tui.format import wire
+from circle_tui.format.canonical import Invalid, parse
+from circle_tui.hub import accounts, commit, operations, requests, sessions, state, transfer
+from circle_tui.hub.database import Database
+from circle_tui.hub.rate import RateLimit
+from circle_tui.hub.refusals import Refused
+from circle_tui.hub.requests import Call, validated
+from circle_tui.hub.settings import BRIEF_RESULT, ERROR_DETAIL, STATE_WAIT, Settings
+from circle_tui.hub.space import Json
+from circle_tui.hub.watcher import Watcher
+
+RETRY_SECONDS = 5
+_SMALL_BODY_BYTES = 65_536
+_HANDLERS: dict[str, Callable[[Call], Json]] = {
+    "state": state.read_state,
+    "client": sessions.register,
+    "session": sessions.open_session,
+    "inventory": transfer.inventory,
+    "missing": transfer.missing,
+    "upload": transfer.upload,
+    "download": transfer.download,
+    "commit": commit.commit,
+    "operation": operations.read_operation,
+    "abort": sessions.abort,
+}
+_WRITES = {"client", "session", "missing", "upload", "commit", "abort"}
+
+log = logging.getLogger(__name__)
+
+
+class Api:
+    def __init__(self, database: Database, settings: Settings, clock: Callable[[], float]) -> None:
+        self._database = database
+        self._settings = settings
+        self._clock = clock
+        self._rate = RateLimit(settings.requests_per_minute, clock)
+        # Two pools, so that writers queued behind a long commit keep no reader waiting.
+        self._readers = ThreadPoolExecutor(8, "hub-read")
+        self._writers = ThreadPoolExecutor(4, "hub-write")
+        self.watcher = Watcher(database)
+
+        routes = [
+            Route(wire.BASE + path, partial(self._serve, name), methods=[method], name=name)
+            for name, (method, path) in wire.ROUTES.items()
+            if name in _HANDLERS
+        ]
+        if settings.capabilities:
+            routes.append(Route(wire.DISCOVERY, self._discovery))
+        expected = (Refused, Invalid, HTTPException, ClientDisconnect, sa.exc.OperationalError)
+        self.app = Starlette(
+            routes=routes, exception_handlers=dict.fromkeys(expected, self._refuse)
+        )
+        self.app.router.redirect_slashes = False
+
+    def close(self) -> None:
+        self.watcher.close()
+        self._readers.shutdown()
+        self._writers.shutdown()
+
+    async def _serve(self, route: str, request: Request) -> Response:
+        run = asyncio.get_running_loop().run_in_executor
+        if request.headers.get("origin", _origin(request)).lower() != _origin(request).lower():
+            raise Refused("SOURCE_UNAVAILABLE", 403)
+        # Before the body is read, so that a stranger cannot make us hold one.
+        space = await run(self._readers, self._authenticate, request)
+        self._rate.count(space)
+        body = await self._body(route, request) if request.method == "POST" else None
+        if route == "state" and request.query_params:
+            await self._wait(space, request)
+
+        pool = self._writers if route in _WRITES else self._readers
+        response = await run(pool, self._answer, route, space, request, body)
+        if route == "commit":
+            self.watcher.nudge()
+        return response
+
+    def _authenticate(self, request: Request) -> int:
+        match request.headers.get("authorization", "").split():
+            case [scheme, token] if scheme.lower() == "bearer":
+                with self._database.reading() as connection:
+                    if space := accounts.space_of(connection, token):
+                        return space
+        raise Refused("SOURCE_UNAVAILABLE", 401)
+
+    async def _body(self, route: str, request: Request) -> bytes:
+        media_type = request.headers.get("content-type", "").lower().replace('"', "")
+        essence, *parameters = (part.strip() for part in media_type.split(";"))
+        encoding = request.headers.get("content-encoding", "identity").lower()
+        plain = encoding == "identity" and set(parameters) <= {"charset=utf-8"}
+        if essence != "application/json" or not plain:
+            raise Refused("SYNC_OBJECT_INVALID", 415)
+        if request.url.query:
+            raise Refused("SYNC_OBJECT_INVALID")
+        # Base64 adds a third, and some JSON writers escape its slashes.
+        objects = 2 * self._settings.limits.batch_bytes if route == "upload" else 0
+        body = bytearray()
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > _SMALL_BODY_BYTES + objects:
+                raise Refused("SYNC_BATCH_LIMIT")
+        return bytes(body)
+
+    async def _wait(self, space: int, request: Request) -> None:
+        if STATE_WAIT not in self._settings.capabilities:
+            raise Refused("SYNC_OBJECT_INVALID")
+        query = validated(requests.Wait, _query(request))
+        self.watcher.nudge()  # the state may differ already
+        await self.watcher.wait(space, query.after, query.wait)
+
+    def _answer(self, route: str, space: int, request: Request, body: bytes | None) -> Response:
+        members = _query(request) if body is None else parse(body)
+        preferences = ",".join(request.headers.getlist("prefer")).lower().replace(" ", "")
+        minimal = "return=minimal" in preferences.split(",")
+        call = Call(
+            database=self._database,
+            settings=self._settings,
+            clock=self._clock,
+            space=space,
+            route=route,
+            id=request.path_params.get("id", ""),
+            members=members,
+            brief=minimal and BRIEF_RESULT in self._settings.capabilities,
+        )
+        return _reply(_HANDLERS[route](call))
+
+    async def _discovery(self, request: Request) -> Response:
+        origin = _origin(request)
+        capabilities = sorted(self._settings.capabilities)
+        version = {"version": "v1", "base_url": origin + wire.BASE, "capabilities": capabilities}
+        return _reply(
+            {
+                "schema": "knowledge-sync-discovery@1",
+                "issuer": origin,
+                "sync": {"versions": [version]},
+                # The document's shape demands these two members, whatever is served there.
+                "authorization": {
+                    "resource": f"{origin}/mcp",
+                    "resource_metadata": f"{origin}/.well-known/oauth-protected-resource/mcp",
+                    "bearer_methods_supported": ["header"],
+                },
+                "local_tools": {"base_url": f"{origin}/local-tools"},
+            }
+        )
+
+    async def _refuse(self, request: Request, error: Exception) -> Response:
+        refusal = _as_refusal(error)
+        body = {"code": refusal.code, **refusal.members}
+        headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
+        if refusal.status == 401:
+            headers["WWW-Authenticate"] = "Bearer"
+        elif ERROR_DETAIL in self._settings.capabilities:
+            body["detail"] = refusal.message
+        if "retry_after_seconds" in body:
+            headers["Retry-After"] = str(body["retry_after_seconds"])
+        return _reply(body, refusal.status, headers)
+
+
+def _as_refusal(error: Exception) -> Refused:
+    match error:
+        case Refused():
+            return error
+        case Invalid():
+            return Refused(error.code)
+        case HTTPException(status_code=404):
+            return Refused("SOURCE_UNAVAILABLE")
+        case HTTPException():
+            return Refused("SYNC_OBJECT_INVALID", error.status_code)
+        case sa.exc.OperationalError():  # locked for too long, or the disk is full
+            log.warning("The database failed: %s", error.orig)
+    return Refused("SOURCE_RETRYABLE", retry_after_seconds=RETRY_SECONDS)
+
+
+def _reply(body: Json, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return JSONResponse(body, status, {"Cache-Control": "no-store", **(headers or {})})
+
+
+def _origin(request: Request) -> str:
+    return f"{request.url.scheme}://{request.url.netloc}"
+
+
+def _query(request: Request) -> dict[str, Any]:
+    query = dict(request.query_params)
+    if len(query) != len(request.query_params.multi_items()):
+        raise Refused("SYNC_OBJECT_INVALID")
+    return query

@@ -1,0 +1,1 @@
+"""Alembic migrations. Append only; `schema.REVISION` names the last."""

@@ -1,0 +1,25 @@
+"""What a Hub allows and offers."""
+
+from dataclasses import dataclass, field
+
+from circle_tui.format.wire import Limits
+
+BRIEF_RESULT = "brief-result"
+ERROR_DETAIL = "error-detail"
+FIRST_SYNC_NOTICE = "first-sync-notice"
+REVISION_TIMES = "revision-times"
+STATE_WAIT = "state-wait"
+CAPABILITIES = frozenset(
+    {BRIEF_RESULT, ERROR_DETAIL, FIRST_SYNC_NOTICE, REVISION_TIMES, STATE_WAIT}
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Capacity and rate are for each account. With no capabilities, a Hub speaks plain v1."""
+
+    limits: Limits = field(default_factory=Limits)
+    capacity_bytes: int = 2**30
+    # More than one process can answer, so that it never slows a first sync.
+    requests_per_minute: int = 60_000
+    capabilities: frozenset[str] = CAPABILITIES
