@@ -69,7 +69,9 @@ def from_base64(run: str) -> str | None:
 def _fold(text: str) -> str:
     if text.isascii():
         return text.replace("\0", "")
-    return regex(_INVISIBLE).sub("", unicodedata.normalize("NFKC", text))
+    # In slices, because normalising is quadratic in a run of combining marks.
+    slices = (text[start : start + 256] for start in range(0, len(text), 256))
+    return regex(_INVISIBLE).sub("", "".join(unicodedata.normalize("NFKC", s) for s in slices))
 
 
 def _unescape(text: str) -> str:

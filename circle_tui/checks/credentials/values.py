@@ -6,9 +6,9 @@ LABEL_WORDS = "password|passwd|passphrase|pass|pwd|secret|token|key"
 
 _PIECE = r"[A-Z]?[a-z]++|[A-Z]+(?![a-z])|[0-9]++"
 _TEMPLATE = (
-    r"\{\{|[$#%]\{|[$%]\(|<%|\.\.\.|\*\*\*|x{5}|X{5}"
+    r"\{\{|[$#%]\{|^[$%]\(|[$%]\([\w./ -]+(?:\)|$)|<%|\.\.\.|\*\*\*|x{5}|X{5}"
     r"|<[A-Za-z][A-Za-z_ -]+\d?>|\{[A-Za-z_.]*\d?[}!:]"
-    r"|^<.*>$|^\[.*\]$|^\{.*\}$|^[<{\[(][A-Za-z_-]+$|^%\w+%$|^%[sr]|^__\w+__$"
+    r"|^<.*>$|^\[.*\]$|^\{.*\}$|^[<{\[(][A-Za-z_-]+$|^%\w+%$|^%[sr]\b|^__\w+__$"
     r"|^[A-Z_]{3,}(?:\d|\d{0,2}(?::[A-Z_]{3,}\d{0,2})+)$"  # FILE1 or USER:PASS in a usage line
 )
 _STAND_INS = frozenset(
@@ -25,7 +25,7 @@ _REFERENCE = (
     r"|(?:~|\.\.?|[A-Za-z]:)?[/\\][\w./\\@+~-]*|[\w.-]+(?:/[\w.-]+)+/?"  # a path
     r"|[A-Za-z_][\w-]*(?:(?:\??\.|::|->)[A-Za-z_][\w-]*)+!?"  # a dotted name
     r"|[A-Za-z_]+(?:[-:|=,+][A-Za-z_]+){0,2}[?!:=]?|\d+-[a-z-]+"  # words
-    r"|[A-Za-z_]+\}+"  # the end of a literal
+    r"|[A-Za-z_]+[)}]+|\([a-z_.]+"  # the end or the start of an expression
 )
 _CODE = r"[*&!(\[{-]*([A-Za-z_][\w.:]*)[(\[<{]"
 _LOCATION = r"[a-z][a-z0-9+]*://|arn:|\$(?:[0-9][a-z]?|argon2\w*|apr1|y)\$|ENC[(\[]"
@@ -55,7 +55,7 @@ def is_password(value: str) -> bool:
         return False
     if " " in value:  # prose, unless a word is spelt with digits
         return regex(r"[A-Za-z][0-9]+[a-z]").search(value) is not None
-    if _is_irregular(value) and (len(value) >= 20 or not value.isalpha()):
+    if _is_irregular(value) and (len(value) >= 16 or not value.isalpha()):
         return not _is_code(value) and not regex(r"\$[A-Z_0-9]+|[~.]*/.*\.\w+").fullmatch(value)
     names_itself = regex(rf"(?i)(?:\w+[_-])?(?:{LABEL_WORDS})(?:[_-][\w-]+|\d)").fullmatch(value)
     return not (names_itself or regex(_REFERENCE).fullmatch(value) or _is_code(value))
@@ -79,7 +79,7 @@ def is_generated(value: str) -> bool:
         len(value) >= 12
         and _is_irregular(value)
         and regex(r"(?=.*[a-z])[\w+/=!@#$%^&*~.-]+|[A-Z0-9]+").fullmatch(value) is not None
-        and regex("[0-9][A-Za-z]+[0-9]|[A-Za-z0-9]{20}").search(value) is not None
+        and regex("[0-9][A-Za-z]+[0-9]|[A-Za-z0-9]{16}").search(value) is not None
         and not regex(_HASH).fullmatch(value)
         and is_password(value)
     )
@@ -100,4 +100,5 @@ def _is_code(value: str) -> bool:
     call = regex(_CODE).match(value)
     if call is None or any(map(_is_irregular, call[1].split("."))):
         return False
-    return len(call[1]) > 3 or not _is_irregular(value)
+    plain_call = len(call[1]) > 3 and not regex("[!@#$%^&]").search(value)
+    return plain_call or not _is_irregular(value)
