@@ -35,6 +35,7 @@ _CODECS = {
     "big5": "big5hkscs",
 }
 _CHARSET = re.compile(r';\s*charset\s*=\s*"?([\w-]+)', re.IGNORECASE)
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def essence(media_type: str) -> str:
@@ -82,3 +83,13 @@ def encode_like(text: str, content: bytes, media_type: str) -> tuple[bytes, str]
         return text.encode(codec_of(content, media_type)), media_type
     except UnicodeEncodeError:
         return text.encode(), essence(media_type)
+
+
+def printable(text: str) -> str:
+    """`text` with each control character shown as a symbol, so a terminal cannot act on it."""
+    return _CONTROL.sub(_picture, text.replace("\r\n", "\n"))
+
+
+def _picture(control: re.Match[str]) -> str:
+    code = ord(control[0])
+    return chr(0x2400 + code) if code < 0x20 else "\ufffd"

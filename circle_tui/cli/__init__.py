@@ -1,0 +1,77 @@
+"""The command line. A command's module is imported only when that command runs."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from circle_tui.cli.common import report
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
+
+COMMANDS = {
+    "demo": "app:demo",
+    "import": "files:import_",
+    "export": "files:export",
+    "ls": "browse:ls",
+    "search": "browse:search",
+    "show": "browse:show",
+    "history": "browse:history",
+    "add": "write:add",
+    "new": "write:new",
+    "mkdir": "write:mkdir",
+    "edit": "write:edit",
+    "mv": "write:mv",
+    "rm": "write:rm",
+    "restore": "write:restore",
+    "memory": "memory:memory",
+    "connect": "sync:connect",
+    "disconnect": "sync:disconnect",
+    "sync": "sync:sync",
+    "status": "sync:status",
+    "conflicts": "conflicts:conflicts",
+    "resolve": "conflicts:resolve",
+    "doctor": "doctor:doctor",
+    "hub": "hub:hub",
+}
+
+
+class Circle(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, name = COMMANDS[cmd_name].split(":")
+        command: click.Command = getattr(import_module(f"{__name__}.{module}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except CircleError as error:
+            report(error)
+        except KeyboardInterrupt:
+            report(CircleError("cancelled", _("Cancelled."), _("What was finished is kept.")))
+        ctx.exit(1)
+
+
+@click.group("circle", cls=Circle, invoke_without_command=True)
+@click.option(
+    "--home",
+    type=click.Path(file_okay=False, path_type=Path),
+    envvar="CIRCLE_HOME",
+    show_envvar=True,
+    help="The data folder.",
+)
+@click.version_option(package_name="circle-tui")
+@click.pass_context
+def main(ctx: click.Context, home: Path | None) -> None:
+    """Knowledge and memory for your coding agents. With no command, opens the app."""
+    ctx.meta["home"] = home
+    if ctx.invoked_subcommand is None:
+        from circle_tui.cli.app import open_app
+
+        open_app()

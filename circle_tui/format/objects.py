@@ -140,6 +140,22 @@ def revision(kind: Kind, item_id: str, parents: Iterable[str], state: dict[str, 
     return make(kind, {**state, "item_id": item_id, "parents": sorted(set(parents))})
 
 
+def reissue(old: Obj, successor: Callable[[str], str]) -> Obj:
+    """The revision `old`, with each item or revision it names replaced by its successor."""
+    state = old.state
+    if old.folder:
+        state[folder_member(old.kind)] = successor(old.folder)
+    if old.kind is Kind.ENTRY:
+        state["grounds"] = [
+            {name: successor(v) if name in ("source", "entry") else v for name, v in ground.items()}
+            for ground in state["grounds"]
+        ]
+    item_id, parents = successor(old.item_id), [successor(parent) for parent in old.parents]
+    if (item_id, parents, state) == (old.item_id, old.parents, old.state):
+        return old
+    return revision(old.kind, item_id, parents, state)
+
+
 def chunked(content: bytes) -> tuple[dict[str, Any], list[Obj]]:
     """The members of a note that describe `content`, and the chunks they name."""
     starts = range(0, len(content), MAX_CHUNK_BYTES)

@@ -1,6 +1,7 @@
 """The HTTP routes, requests and replies of sync v1, shared by the client and the Hub."""
 
 import base64
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -98,8 +99,14 @@ class Missing(Reply):
     missing: list[Hash]
 
 
+class Origin(Reply):
+    at: datetime
+    device: str
+
+
 class Download(Missing):
     objects: list[Blob]
+    origins: dict[Hash, Origin] = Field(default_factory=dict)
 
 
 class Counts(Reply):

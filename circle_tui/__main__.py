@@ -1,0 +1,3 @@
+from circle_tui.cli import main
+
+main()

@@ -1,0 +1,52 @@
+"""A Markdown note's title and tags."""
+
+import re
+from typing import Any, NamedTuple
+
+MAX_LENGTH = 16_000
+
+_BLOCK = re.compile(r"(?ms)---[ \t]*\n(?!\s*\n)(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
+_HEADING = re.compile(r"\s*# +(.+)")
+
+
+class FrontMatter(NamedTuple):
+    """`end` is where the body starts; `broken` means the block is there but is not YAML."""
+
+    title: str
+    tags: tuple[str, ...]
+    end: int
+    broken: bool
+
+
+def read(text: str) -> FrontMatter:
+    """The title is the front matter's, or else that of a heading that opens the body."""
+    # One character for one, so that offsets hold whatever the line endings are.
+    start = text[:MAX_LENGTH].replace("\r\n", " \n").replace("\r", "\n")
+    block = _BLOCK.match(start)
+    fields = _fields(block[1]) if block else {}
+    end = block.end() if block else 0
+    named = {key.lower(): value for key, value in (fields or {}).items()}
+    title = named.get("title")
+    if not (isinstance(title, str) and title.strip()):
+        heading = _HEADING.match(start, end)
+        title = heading[1].rstrip().removesuffix(" #") if heading else ""
+    return FrontMatter(" ".join(title.split()), _tags(named.get("tags")), end, fields is None)
+
+
+def _fields(block: str) -> dict[str, Any] | None:
+    import yaml
+
+    try:
+        # The base loader keeps every value as text: `no` is not False, nor `12:30` a number.
+        fields = yaml.load(block, yaml.CBaseLoader)
+    except (yaml.YAMLError, RecursionError):
+        return None
+    return fields if isinstance(fields, dict) else {}
+
+
+def _tags(value: Any) -> tuple[str, ...]:
+    listed = value.replace(",", " ").split() if isinstance(value, str) else value
+    if not isinstance(listed, list):
+        return ()
+    tags = (tag.strip().lstrip("#") for tag in listed if isinstance(tag, str))
+    return tuple(dict.fromkeys(filter(None, tags)))

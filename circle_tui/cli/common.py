@@ -1,0 +1,121 @@
+"""What every command shares: its home, its output, and asking the person."""
+
+import json
+import sys
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
+
+import click
+
+from circle_tui.checks.text import printable
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
+
+if TYPE_CHECKING:
+    from circle_tui.services.home import Home
+
+P = ParamSpec("P")
+
+
+def _remember(ctx: click.Context, option: click.Parameter, value: Any) -> None:
+    if value:
+        ctx.meta[str(option.name)] = value
+
+
+def _given(option: str) -> Any:
+    return click.get_current_context().meta.get(option)
+
+
+json_option = click.option(
+    "--json", is_flag=True, expose_value=False, callback=_remember, help="Print one JSON value."
+)
+yes_option = click.option(
+    "--yes", "-y", is_flag=True, expose_value=False, callback=_remember, help="Do not ask."
+)
+_home_option = click.option(
+    "--home",
+    type=click.Path(file_okay=False, path_type=Path),
+    expose_value=False,
+    callback=_remember,
+    hidden=True,
+)
+
+
+def wants_json() -> bool:
+    return bool(_given("json"))
+
+
+def home_path() -> Path | None:
+    path: Path | None = _given("home")
+    return path
+
+
+def in_home(
+    command: "Callable[Concatenate[Home, P], Coroutine[Any, Any, None]]",
+) -> Callable[P, None]:
+    """Run an async command on the open home, with `--json`."""
+
+    @wraps(command)
+    def run(*args: P.args, **kwargs: P.kwargs) -> None:
+        import asyncio
+
+        from circle_tui.services.home import open_home
+
+        async def in_open_home() -> None:
+            async with open_home(home_path()) as home:
+                await command(home, *args, **kwargs)
+
+        asyncio.run(in_open_home())
+
+    return json_option(_home_option(run))
+
+
+def emit(value: Any, text: str) -> None:
+    """The command's result: `value` under `--json`, otherwise `text`."""
+    if wants_json():
+        # A file name that is not valid text holds surrogates, which become JSON escapes here.
+        data = json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
+        click.echo(data)
+    elif text:
+        click.echo(printable(text))
+
+
+def tell(text: str) -> None:
+    """Progress and warnings, which stay out of the result."""
+    click.echo(printable(text), err=True)
+
+
+def report(error: CircleError) -> None:
+    if wants_json():
+        emit({"error": {"code": error.code, "message": error.message, "next": error.next}}, "")
+    else:
+        tell(f"{error.message}\n{error.next}".rstrip())
+
+
+def at_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def ask(question: str) -> bool:
+    """The person's answer; no, when there is nobody to ask."""
+    try:
+        return at_terminal() and click.confirm(printable(question), err=True)
+    except click.Abort:
+        return False
+
+
+def confirm(what: str, question: str) -> None:
+    """Show what will happen and go on only with a yes."""
+    if _given("yes"):
+        return
+    tell(what)
+    if not at_terminal():
+        raise CircleError(
+            "needs_confirmation",
+            _("Nothing was done: this needs your yes, and there is no terminal to ask on."),
+            _("Run it again with --yes."),
+        )
+    if not ask(question):
+        raise CircleError("declined", _("Nothing was done."))

@@ -1,0 +1,113 @@
+"""Listing and settling conflicts."""
+
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import click
+
+from circle_tui.checks.diff import opcodes
+from circle_tui.cli.common import confirm, emit, in_home, tell, yes_option
+from circle_tui.cli.display import iso, line, when
+from circle_tui.cli.write import described, file_option, save, written
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
+from circle_tui.services import changes
+from circle_tui.services import conflicts as settling
+from circle_tui.services.home import Home
+
+SHOWN_LINES = 12
+
+
+@click.command()
+@in_home
+async def conflicts(home: Home) -> None:
+    """List what there is to settle, with each version."""
+    found = [await settling.get(home, item.id) for item in await settling.waiting(home)]
+    emit(list(map(_members, found)), "\n\n".join(map(_text, found)) or _("No conflicts."))
+
+
+@click.command()
+@click.argument("ref", required=False)
+@click.option("--keep", type=int, metavar="N", help="Keep version N, as `conflicts` numbers them.")
+@click.option("--merged", is_flag=True, help="Take the prepared merge.")
+@file_option
+@click.option("--edit", is_flag=True, help="Write the text in $EDITOR, starting from the merge.")
+@click.option("--all-clean", is_flag=True, help="Take every merge that needs no choice.")
+@yes_option
+@in_home
+async def resolve(
+    home: Home,
+    ref: str | None,
+    keep: int | None,
+    merged: bool,
+    file: BinaryIO | None,
+    edit: bool,
+    all_clean: bool,
+) -> None:
+    """Settle a conflict. The versions that lose stay in the item's history."""
+    if sum([keep is not None, merged, bool(file), edit, all_clean]) != 1 or bool(ref) == all_clean:
+        usage = _("Give REF with one of --keep, --merged, --file and --edit, or only --all-clean.")
+        raise click.UsageError(usage)
+    if not ref:
+        return await _all_clean(home)
+    conflict = await settling.get(home, ref)
+    item = conflict.item
+    if keep is not None:
+        change = await settling.keep(home, item, keep)
+        if (item.conflict, keep) == ("deleted", 2):
+            confirm(await described(home, change), _("Move to the trash?"))
+        await save(home, change)
+    elif merged:
+        await save(home, await settling.take_merge(home, item))
+    else:
+        with written(file, item.name, conflict.draft.encode()) as content:
+            await save(home, await settling.write(home, item, content))
+
+
+async def _all_clean(home: Home) -> None:
+    outcomes = await changes.apply_each(home, await settling.clean_merges(home))
+    settled = []
+    for outcome in outcomes:
+        if isinstance(outcome, CircleError):
+            tell(str(outcome))
+        else:
+            settled.append(outcome)
+    left = len(await settling.waiting(home))
+    told = _("Merged {merged:,}; {left:,} left to settle.").format(merged=len(settled), left=left)
+    emit([item.json() for item in settled], "\n".join([*map(line, settled), told]))
+
+
+def _members(conflict: settling.Conflict) -> dict[str, Any]:
+    versions = [
+        {
+            "text": text,
+            "revision": r.id,
+            "path": r.path,
+            "at": iso(r.origin.at),
+            "by": r.origin.author,
+        }
+        for r, text in conflict.versions
+    ]
+    base = conflict.base and conflict.base.text
+    return conflict.item.json() | {"versions": versions, "base": base, "clean": conflict.clean}
+
+
+def _text(conflict: settling.Conflict) -> str:
+    lines = [line(conflict.item), f"  {conflict.explanation}"]
+    base = ((conflict.base or conflict.versions[0]).text or "").splitlines()
+    for n, (revision, text) in enumerate(conflict.versions, 1):
+        where = f" → {revision.path}" if revision.path not in (None, conflict.item.path) else ""
+        origin = revision.origin
+        lines.append(f"  {n}. {revision.action}{where} · {origin.author} · {when(origin.at)}")
+        differences = [] if text is None else list(_differences(base, text.splitlines()))
+        lines += differences[:SHOWN_LINES]
+        if more := len(differences[SHOWN_LINES:]):
+            lines.append("     " + _("and {more:,} more lines").format(more=more))
+    return "\n".join(lines)
+
+
+def _differences(old: list[str], new: list[str]) -> Iterator[str]:
+    for tag, old_start, old_end, new_start, new_end in opcodes(old, new):
+        if tag != "equal":
+            yield from (f"     - {line}" for line in old[old_start:old_end])
+            yield from (f"     + {line}" for line in new[new_start:new_end])

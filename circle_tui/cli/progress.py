@@ -1,0 +1,27 @@
+"""A progress bar on stderr, when a person is watching."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda label, done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress
+
+    columns = "{task.description}", BarColumn(), MofNCompleteColumn()
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = bar.add_task("")
+
+    def show(label: str, done: int, total: int) -> None:
+        bar.update(task, description=label, completed=done, total=total)
+        (bar.start if done < total else bar.stop)()
+
+    try:
+        yield show
+    finally:
+        bar.stop()

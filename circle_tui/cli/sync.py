@@ -1,0 +1,110 @@
+"""Commands for the Hub: connect, disconnect, sync and status."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from circle_tui.cli.common import at_terminal, confirm, emit, in_home, tell, yes_option
+from circle_tui.cli.display import iso, when
+from circle_tui.cli.progress import progress_bar
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
+from circle_tui.services import sync as syncing
+from circle_tui.services.home import Home
+
+
+@click.command()
+@click.argument("url")
+@click.option("--token-stdin", is_flag=True, help="Read the token from standard input.")
+@click.option("--device", help="What your other devices call this one. Default: its host name.")
+@yes_option
+@in_home
+async def connect(home: Home, url: str, token_stdin: bool, device: str | None) -> None:
+    """Bind this home to a Hub. Nothing is uploaded without your yes."""
+    offer = await syncing.probe(home, url, _token(token_stdin), device)
+    confirm(offer.description, _("Connect?"))
+    if notice := await syncing.connect(home, offer):
+        tell(notice)
+    told = _("Connected. Run `circle sync`, or open the app, which syncs by itself.")
+    emit(_members(await syncing.status(home)), told)
+
+
+@click.command()
+@yes_option
+@in_home
+async def disconnect(home: Home) -> None:
+    """Stop syncing and forget the token. Nothing is deleted, here or on the Hub."""
+    await syncing.disconnect(home)
+    await _print(home, await syncing.status(home))
+
+
+@click.command()
+@yes_option
+@in_home
+async def sync(home: Home) -> None:
+    """Sync with the Hub until both agree. Exits with 1 if something is left."""
+    labels = {"sending": _("Sending"), "receiving": _("Receiving")}
+    with progress_bar() as bar:
+        outcome = await syncing.sync(home, lambda way, done, known: bar(labels[way], done, known))
+    for notice in outcome.notices:
+        tell(notice)
+    status = outcome.status
+    counts = {"sent": outcome.sent, "received": outcome.received}
+    if status.state in ("synced", "conflicts"):
+        return await _print(home, status, counts)
+    message = status.problem or f"{status.label}."
+    error = {"code": status.state, "message": message, "next": _next(status)}
+    await _print(home, status, counts | {"error": error})
+    sys.exit(1)
+
+
+@click.command()
+@in_home
+async def status(home: Home) -> None:
+    """Say how sync stands, without asking the Hub."""
+    await _print(home, await syncing.status(home))
+
+
+def _token(from_stdin: bool) -> str:
+    if at_terminal() and (from_stdin or not os.environ.get("CIRCLE_TOKEN")):
+        return str(click.prompt(_("Token"), hide_input=True, err=True))
+    if from_stdin:
+        return sys.stdin.buffer.read(10_000).decode("utf-8-sig", "replace")
+    if token := os.environ.get("CIRCLE_TOKEN"):
+        return token
+    raise CircleError("no_token", _("No token was given."), _("Pipe it in with --token-stdin."))
+
+
+def _members(status: syncing.Status) -> dict[str, Any]:
+    members = status._asdict() | {"last_synced": iso(status.last_synced)}
+    return members | {"problem": status.problem or None, "next": _next(status) or None}
+
+
+def _next(status: syncing.Status) -> str:
+    if status.next:
+        return status.next
+    if status.conflicts:
+        return _("`circle conflicts` lists what there is to settle.")
+    if status.set_aside:
+        return _("Mend what was set aside, then sync again.")
+    advice = {"unbound": _("Run `circle connect URL`."), "pending": _("Run `circle sync`.")}
+    return advice.get(status.state, "")
+
+
+async def _print(home: Home, status: syncing.Status, more: dict[str, Any] | None = None) -> None:
+    lines = [status.label + (f" · {status.url}" if status.url else "")]
+    if more and (more["sent"] or more["received"]):
+        lines.append(_("Sent {sent:,}, received {received:,}").format_map(more))
+    elif status.last_synced:
+        lines.append(_("Last synced: {time}").format(time=when(status.last_synced)))
+    if status.pending:
+        lines.append(_("Items waiting: {n:,}").format(n=status.pending))
+    refused = []
+    for item, reason in (await syncing.details(home)).set_aside if status.set_aside else ():
+        refused.append({"item": item and item.json(), "reason": reason})
+        name = item.label if item else _("an item on the Hub")
+        lines.append(_("Set aside: {item}. {reason}").format(item=name, reason=reason))
+    text = "\n".join(filter(None, [*lines, status.problem, _next(status)]))
+    emit(_members(status) | {"refused": refused} | (more or {}), text)

@@ -1,0 +1,151 @@
+"""Commands that make, change, move, delete and restore items."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+import click
+
+from circle_tui.cli.common import ask, confirm, in_home, tell, yes_option
+from circle_tui.cli.display import emit_item, pairs
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
+from circle_tui.services import browse, changes, editor, edits, entries, memory, trash
+from circle_tui.services.changes import Change
+from circle_tui.services.home import Home
+
+file_option = click.option(
+    "--file", type=click.File("rb"), help="Take the text from this file; - is standard input."
+)
+
+
+@click.command()
+@click.argument("statement")
+@click.option("--in", "folder", default="/", metavar="FOLDER")
+@click.option("--source", metavar="REF", help="The note or entry that is quoted.")
+@click.option("--quote", metavar="TEXT", help="Its exact words; Circle finds where they are.")
+@click.option("--kind", type=click.Choice(entries.CONTENT_KINDS), default="observation")
+@click.option("--tag", "tags", multiple=True)
+@click.option(
+    "--applies", multiple=True, callback=pairs, metavar="NAME=VALUE", help="Where it holds."
+)
+@in_home
+async def add(
+    home: Home,
+    statement: str,
+    folder: str,
+    source: str | None,
+    quote: str | None,
+    kind: str,
+    tags: tuple[str, ...],
+    applies: dict[str, str],
+) -> None:
+    """Add an entry: one statement, verified if its quotation is in its source."""
+    change = await entries.add(
+        home,
+        statement,
+        folder=folder,
+        source=source,
+        quote=quote,
+        kind=kind,
+        tags=tags,
+        applies=applies,
+    )
+    await save(home, change)
+
+
+@click.command()
+@click.argument("path")
+@file_option
+@in_home
+async def new(home: Home, path: str, file: BinaryIO | None) -> None:
+    """Write a new note, in $EDITOR or from --file."""
+    with written(file, path) as content:
+        await save(home, await edits.new_note(home, path, content))
+
+
+@click.command()
+@click.argument("path")
+@in_home
+async def mkdir(home: Home, path: str) -> None:
+    """Make a folder, and any that are missing above it."""
+    await save(home, await edits.make_folder(home, path))
+
+
+@click.command()
+@click.argument("ref")
+@file_option
+@in_home
+async def edit(home: Home, ref: str, file: BinaryIO | None) -> None:
+    """Change the text of a note, entry or memory, in $EDITOR or from --file."""
+    item = await browse.get(home, ref)
+    edits.check_editable(item)
+    with written(file, item.name, await browse.raw(home, item.id, item.revision)) as content:
+        await save(home, await edits.edit(home, item, content))
+
+
+@click.command()
+@click.argument("ref")
+@click.argument("destination", metavar="DEST")
+@in_home
+async def mv(home: Home, ref: str, destination: str) -> None:
+    """Rename or move an item: into DEST if that is a folder or ends in /, else to that path."""
+    await save(home, await edits.move(home, ref, destination))
+
+
+@click.command()
+@click.argument("ref")
+@yes_option
+@in_home
+async def rm(home: Home, ref: str) -> None:
+    """Move an item to the trash; a folder takes its contents along."""
+    change = await trash.delete(home, ref)
+    confirm(await described(home, change), _("Move to the trash?"))
+    await save(home, change)
+
+
+@click.command()
+@click.argument("ref")
+@click.option("--revision", help="Go back to this one; see `circle history`.")
+@in_home
+async def restore(home: Home, ref: str, revision: str | None) -> None:
+    """Bring an item back from the trash, or back to an earlier revision."""
+    await save(home, await trash.restore(home, ref, revision))
+
+
+async def save(home: Home, change: Change) -> None:
+    """Apply a change and print its item. Past the memory limits, offer to keep it disabled."""
+    try:
+        item = await changes.apply(home, change)
+    except CircleError as error:
+        lighter = memory.disabled(change) if error.code == "memory_full" else None
+        if not (lighter and ask(_("{cause} Save it disabled?").format(cause=error.message))):
+            raise
+        item = await changes.apply(home, lighter)
+    if not change.edits:
+        tell(_("It already stands so; nothing was changed."))
+    emit_item(item)
+
+
+async def described(home: Home, change: Change) -> str:
+    effects, more = await changes.preview(home, change)
+    lines = [f"  {e.kind:7} {e.path}" + f"  “{e.title}”" * (e.kind == "entry") for e in effects]
+    return "\n".join(lines + [_("  and {more:,} more").format(more=more)] * bool(more))
+
+
+@contextmanager
+def written(file: BinaryIO | None, name: str, start: bytes = b"") -> Iterator[bytes]:
+    """The bytes of --file or, without it, what the person makes of `start` in their editor."""
+    if file:
+        yield file.read(edits.MAX_NOTE_BYTES + 1)
+        return
+    if not (sys.stdin.isatty() or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
+        raise CircleError(
+            "no_terminal", _("There is no terminal to edit in."), _("Give the text with --file.")
+        )
+    with editor.edited(name, start) as content:
+        if not (content or start):
+            raise CircleError("empty", _("Nothing was written, so nothing was saved."))
+        yield content

@@ -1,0 +1,96 @@
+"""Text as the full-text index takes it, and a person's query as an index query.
+
+The index stems words. Chinese, Japanese and Korean have no spaces to split on, so a run of
+them is indexed as its single characters and its overlapping pairs.
+"""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+TOKENIZER = "porter unicode61 remove_diacritics 2"
+MAX_TERMS = 128
+
+CJK = "\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff"
+_CJK = re.compile(f"[{CJK}]+")
+_WORD = re.compile(r"[^\W_]+")
+_ACCENTS = re.compile("[\u0300-\u036f]+")
+_SIGN = re.compile(r"[+#](?<=[a-z].)")  # far quicker to look for than the whole word
+_SIGNED_WORD = re.compile(r"\b([a-z]+)(\+\+|#)(?!\w)")
+_SIGN_NAMES = {"++": "plusplus", "#": "sharp"}
+_APOSTROPHE_ENDING = re.compile(r"(?<=\w)['’](?:s|t|d|m|re|ve|ll)\b")
+_QUESTION_WORDS = re.compile(
+    "为什么|什么|哪些|哪个|哪里|哪一|怎么样|怎么|怎样|如何|多少|[哪谁吗呢]"
+)
+_STOP_WORDS = frozenset(
+    """a about above after again all also am an and any are aren as at be because been before
+    being below between both but by can could did didn do does doesn doing don down during each
+    few for from further had has have having he her here hers him his how i if in into is isn it
+    its just me might more most must my no nor not of off on once only or other our ours out over
+    own same shall she should so some such than that the their theirs them then there these they
+    this those through to too under until up us very was wasn we were what when where which while
+    who whom whose why will with would you your yours""".split()  # noqa: SIM905
+)
+
+
+class Query(NamedTuple):
+    """Any of these may match. `prefix` is the word still being typed, if there is one."""
+
+    words: list[str]
+    grams: list[str]
+    phrases: list[str]
+    prefix: str
+
+    @property
+    def expression(self) -> str:
+        """FTS5 syntax. Terms hold only letters, digits and spaces, so quoting is enough."""
+        terms = [f'"{term}"' for term in (*self.words, *self.grams, *self.phrases)[:MAX_TERMS]]
+        return " OR ".join([*terms, f'"{self.prefix}"*'] if self.prefix else terms)
+
+
+def fold(text: str) -> str:
+    """Without case, accents or compatibility forms."""
+    if text.isascii():
+        return text.lower()
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", plain).casefold()
+
+
+def indexable(text: str) -> str:
+    folded = fold(text)
+    if _SIGN.search(folded):
+        folded = _SIGNED_WORD.sub(lambda word: f"{word[1]} {_spell_sign(word)}", folded)
+    if folded.isascii():
+        return folded
+    return _CJK.sub(lambda run: f" {' '.join(_grams(run[0]))} ", folded)
+
+
+def parse_query(text: str, *, typing: bool = False) -> Query:
+    folded = _APOSTROPHE_ENDING.sub("", _SIGNED_WORD.sub(_spell_sign, fold(text)))
+    spaced = folded if folded.isascii() else _CJK.sub(" ", folded)
+    words = _WORD.findall(spaced)
+    telling = [word for word in words if word not in _STOP_WORDS]
+    grams = [] if folded.isascii() else _all_grams(_QUESTION_WORDS.sub(" ", folded))
+    if not (telling or grams):
+        telling, grams = words, _all_grams(folded)
+    # `lib/io.py` and `max_retries` also count as a whole, above their scattered parts.
+    phrases = [" ".join(parts) for piece in spaced.split() if (parts := _WORD.findall(piece))[1:]]
+    prefix = words[-1] if typing and words and folded.endswith(words[-1]) else ""
+    return Query(_distinct(telling), _distinct(grams), _distinct(phrases), prefix)
+
+
+def _spell_sign(word: re.Match[str]) -> str:
+    """The index drops punctuation, which would make `C++` and `C#` plain `C`."""
+    return word[1] + _SIGN_NAMES[word[2]]
+
+
+def _grams(run: str) -> list[str]:
+    return [*run, *(run[n : n + 2] for n in range(len(run) - 1))]
+
+
+def _all_grams(text: str) -> list[str]:
+    return [gram for run in _CJK.findall(text) for gram in _grams(run)]
+
+
+def _distinct(terms: list[str]) -> list[str]:
+    return list(dict.fromkeys(terms))[:MAX_TERMS]

@@ -1,0 +1,188 @@
+"""Listing and reading items, and their history."""
+
+from itertools import islice
+from typing import NamedTuple
+
+from circle_tui.checks import text
+from circle_tui.checks.content import text_of
+from circle_tui.errors import CircleError
+from circle_tui.format.folders import join
+from circle_tui.format.kinds import Kind
+from circle_tui.format.objects import Obj, note_bytes
+from circle_tui.i18n import _
+from circle_tui.services.home import reads
+from circle_tui.store import items
+from circle_tui.store.db import Db
+from circle_tui.store.db import Origin as Origin
+from circle_tui.store.items import Item as Item
+
+SHORTEST_REVISION = 6
+
+
+class Quotation(NamedTuple):
+    """`source` is the cited note or entry; a reference to something on a Hub has none."""
+
+    text: str
+    source: Item | None
+
+
+class Document(NamedTuple):
+    """An item's text at one revision."""
+
+    item: Item
+    revision: str
+    text: str
+    media_type: str
+    quotations: list[Quotation]
+
+
+class Revision(NamedTuple):
+    """`path` is None for a deletion. `action` says in a word how it differs from its parent."""
+
+    id: str
+    parents: list[str]
+    origin: Origin
+    action: str
+    path: str | None
+
+
+@reads
+def get(db: Db, ref: str, *, trash: bool = False) -> Item:
+    return items.find(db, ref, trash=trash)
+
+
+@reads
+def is_empty(db: Db) -> bool:
+    """True until the home holds anything but its root, even in the trash."""
+    return not db.value("SELECT 1 FROM items LIMIT 1 OFFSET 1")
+
+
+@reads
+def folders(db: Db) -> list[Item]:
+    """Every live folder, each after its parent; the root comes first."""
+    found = items.select(db, f"{items.IS_FOLDER} AND +i.live")
+    return sorted(found, key=_by_path)
+
+
+@reads
+def contents(db: Db, folder: str | None, limit: int, offset: int = 0) -> list[Item]:
+    """A page of what is directly in the folder with this id, by name, without its subfolders.
+
+    With no folder, of everything in the home, the latest change first.
+    """
+    if folder is None:
+        where = "+i.live AND i.kind <> 'folder' ORDER BY i.n DESC"
+        return items.select(db, f"{where} LIMIT ? OFFSET ?", limit, offset)
+    where = f"i.folder = ? AND i.live AND i.kind <> 'folder' {items.BY_NAME}"
+    return items.select(db, f"{where} LIMIT ? OFFSET ?", folder, limit, offset)
+
+
+@reads
+def ls(db: Db, ref: str = "/", *, recursive: bool = False) -> list[Item]:
+    item = items.find(db, ref)
+    if item.kind != "folder":
+        return [item]
+    return sorted((items.below if recursive else items.children)(db, item.id), key=_by_path)
+
+
+@reads
+def trash(db: Db, limit: int = -1, offset: int = 0) -> list[Item]:
+    """Deleted items, the latest first."""
+    return items.select(db, "NOT i.live ORDER BY i.at DESC, i.n LIMIT ? OFFSET ?", limit, offset)
+
+
+@reads
+def complete(db: Db, start: str, limit: int = 50) -> list[Item]:
+    """Items whose path goes on from `start` within its last folder, ignoring case."""
+    folder, _slash, name = start.rpartition("/")
+    return items.select(
+        db,
+        "i.folder IN (SELECT id FROM folders WHERE path = ?1) AND i.live AND i.kind <> 'entry'"
+        " AND i.name >= ?2 COLLATE NOCASE AND i.name < ?2 || char(1114111) COLLATE NOCASE"
+        f" {items.BY_NAME} LIMIT ?3",
+        "/" + "/".join(items.segments(folder)),
+        name,
+        limit,
+    )
+
+
+@reads
+def read(db: Db, ref: str, revision: str | None = None) -> Document:
+    """A deleted item reads as it last was, and a conflicted one as one of its versions."""
+    item = items.find(db, ref, trash=True)
+    shown = find_revision(db, item, revision or item.revision)
+    quotations = [
+        Quotation(
+            db.load(ground["quotation"]).data.decode(errors="replace"),
+            items.by_id(db, db.load(cited).item_id) if cited else None,
+        )
+        for ground in shown.body.get("grounds", ())
+        for cited in [ground.get("source") or ground.get("entry")]
+    ]
+    media_type = shown.body.get("media_type", text.JSON if item.kind == "pack" else text.MARKDOWN)
+    return Document(item, shown.id, text_of(shown, db.load), text.essence(media_type), quotations)
+
+
+@reads
+def raw(db: Db, ref: str, revision: str | None = None) -> bytes:
+    item = items.find(db, ref, trash=True)
+    return exact_bytes(db, find_revision(db, item, revision or item.revision))
+
+
+@reads
+def history(db: Db, ref: str, limit: int | None = None) -> list[Revision]:
+    """Newest first."""
+    heads = items.find(db, ref, trash=True).heads
+    return [describe(db, revision) for revision in islice(db.ancestry(heads), limit)]
+
+
+def exact_bytes(db: Db, revision: Obj) -> bytes:
+    if revision.kind is Kind.NOTE:
+        return note_bytes(revision, db.load)
+    return text_of(revision, db.load).encode()
+
+
+def find_revision(db: Db, item: Item, id: str) -> Obj:
+    """The revision of `item` whose id is, or starts with, `id`."""
+    for revision in db.ancestry(item.heads) if len(id) >= SHORTEST_REVISION else ():
+        if revision.id.startswith(id):
+            return revision
+    raise CircleError(
+        "not_found",
+        _("{item} has no revision {id}.").format(item=item.label, id=id),
+        _("`circle history` lists its revisions."),
+    )
+
+
+def describe(db: Db, revision: Obj) -> Revision:
+    action = action_of(revision, [db.load(parent) for parent in revision.parents])
+    path = path_of(db, revision) if revision.live else None
+    return Revision(revision.id, revision.parents, db.origin(revision.id), action, path)
+
+
+def path_of(db: Db, revision: Obj, planned: dict[str, str] | None = None) -> str:
+    """Where a live revision puts its item. `planned` has the paths of folders not made yet."""
+    folder = revision.folder or ""
+    above = (planned or {}).get(folder) or db.value("SELECT path FROM folders WHERE id = ?", folder)
+    return (above or "/") if revision.kind is Kind.ENTRY else join(above or "/", revision.name)
+
+
+def action_of(new: Obj, parents: list[Obj]) -> str:
+    """One of: created, edited, renamed, moved, enabled, disabled, deleted, restored, resolved."""
+    if not new.live:
+        return "deleted"
+    if len(parents) != 1:
+        return "resolved" if parents else "created"
+    [old] = parents
+    if not old.live:
+        return "restored"
+    changed = {name for name, value in new.state.items() if value != old.state[name]}
+    if changed & {"chunks", "markdown", "content", "grounds", "manifest"}:
+        return "edited"
+    if "state" in changed:
+        return str(new.body["state"])
+    return "moved" if new.folder != old.folder else "renamed"
+
+
+def _by_path(item: Item) -> tuple[list[tuple[str, str]], bool, str]:
+    return [(n.casefold(), n) for n in item.path.split("/") if n], item.kind == "entry", item.title

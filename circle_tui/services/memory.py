@@ -1,0 +1,105 @@
+"""Memory: short standing preferences, capped so that they stay worth loading."""
+
+from typing import NamedTuple
+
+from circle_tui.errors import CircleError
+from circle_tui.format.canonical import normal_text
+from circle_tui.format.kinds import Kind
+from circle_tui.format.memory import MAX_ENABLED, MAX_SPACE_BYTES
+from circle_tui.format.objects import revision
+from circle_tui.i18n import _
+from circle_tui.services.edits import as_text, settled
+from circle_tui.services.home import reads
+from circle_tui.store import items, rules
+from circle_tui.store.changes import Change
+from circle_tui.store.db import Db
+from circle_tui.store.items import Item
+
+FOLDER = "/memory"
+
+
+class Memories(NamedTuple):
+    """`weights` has what each enabled memory takes of the byte limit, by id."""
+
+    items: list[Item]
+    weights: dict[str, int]
+    max_enabled: int = MAX_ENABLED
+    max_bytes: int = MAX_SPACE_BYTES
+
+    @property
+    def usage(self) -> str:
+        return _("{n} of {most} enabled · {size:,} of {limit:,} bytes").format(
+            n=len(self.weights),
+            most=self.max_enabled,
+            size=sum(self.weights.values()),
+            limit=self.max_bytes,
+        )
+
+
+@reads
+def personal(db: Db) -> Memories:
+    return Memories(all_memories(db), rules.memory_weights(db))
+
+
+@reads
+def get(db: Db, ref: str) -> Item:
+    return find(db, ref)
+
+
+@reads
+def add(db: Db, title: str, content: str | bytes, *, enabled: bool = True) -> Change:
+    """Text that is already remembered adds nothing.
+
+    Past a limit, applying is refused as `memory_full`; `disabled(change)` can still be saved.
+    """
+    rules.check_name(title, Kind.MEMORY)
+    markdown = normal_text(as_text(content))
+    if not markdown.strip():
+        raise CircleError("empty", _("A memory needs some text."), _("Write a line or two."))
+    for item in all_memories(db):
+        if db.load(item.revision).body["markdown"].split() == markdown.split():
+            return _switched(db, item, "enabled") if enabled else Change(item.id)
+    change = Change()
+    state = {
+        "directory_id": change.folder(db, FOLDER),
+        "title": title.strip(),
+        "markdown": markdown,
+        "state": "enabled" if enabled else "disabled",
+    }
+    change.subject = change.create(Kind.MEMORY, state).item_id
+    return change
+
+
+@reads
+def switch(db: Db, ref: str, *, enabled: bool) -> Change:
+    return _switched(db, find(db, ref), "enabled" if enabled else "disabled")
+
+
+def disabled(change: Change) -> Change | None:
+    """The same change with the memory it is about left disabled; None if it is about no memory."""
+    if not any(edit.revision.kind is Kind.MEMORY for edit in change.edits[-1:]):
+        return None
+    other = Change(change.subject)
+    for new, expected in change.edits:
+        if new.kind is Kind.MEMORY and new.item_id == change.subject:
+            new = revision(new.kind, new.item_id, new.parents, {**new.state, "state": "disabled"})
+        other.add(new, expected, change.blobs.values())
+    return other
+
+
+def all_memories(db: Db) -> list[Item]:
+    return items.select(db, f"{items.IS_MEMORY} AND +i.live {items.BY_NAME}")
+
+
+def find(db: Db, ref: str) -> Item:
+    """A memory also goes by its exact title, when only one has it."""
+    titled = [item for item in all_memories(db) if item.name == normal_text(ref)]
+    return titled[0] if len(titled) == 1 else items.find_kind(db, ref, "memory")
+
+
+def _switched(db: Db, item: Item, state: str) -> Change:
+    change = Change(item.id)
+    old = db.load(settled(item).revision).state
+    if old["state"] != state:
+        change.revise(item, {**old, "state": state})
+    return change

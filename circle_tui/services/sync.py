@@ -1,0 +1,212 @@
+"""Connecting to a Hub, syncing with it, and saying truthfully how things stand.
+
+The HTTP client is imported only by what uses it, so that asking for the status stays quick.
+"""
+
+import socket
+from collections.abc import Callable
+from contextlib import aclosing
+from typing import NamedTuple
+
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _, ngettext
+from circle_tui.services.home import Home, reads
+from circle_tui.store import activity, items
+from circle_tui.store.activity import Activity as Activity
+from circle_tui.store.db import Db
+from circle_tui.store.items import Item
+from circle_tui.sync import ledger, tokens
+from circle_tui.sync.ledger import Binding
+from circle_tui.sync.worker import Worker as Worker
+
+
+class Status(NamedTuple):
+    """`state`: unbound, synced, pending, offline, login_required, conflicts, local_only, paused.
+
+    `problem` and `next` explain a state that is not going well.
+    """
+
+    state: str
+    url: str | None
+    device: str | None
+    pending: int
+    conflicts: int
+    set_aside: int
+    last_synced: float | None
+    problem: str
+    next: str
+
+    @property
+    def label(self) -> str:
+        conflicts = ngettext("{n:,} conflict", "{n:,} conflicts", self.conflicts)
+        return {
+            "unbound": _("Not connected"),
+            "synced": _("Synced"),
+            "pending": _("Waiting to sync"),
+            "offline": _("Offline"),
+            "login_required": _("Sign in again"),
+            "conflicts": conflicts.format(n=self.conflicts),
+            "local_only": _("Local only"),
+            "paused": _("Sync paused"),
+        }[self.state]
+
+
+class SetAside(NamedTuple):
+    """`item` is None for one that exists only on the Hub."""
+
+    item: Item | None
+    reason: str
+
+
+class Details(NamedTuple):
+    waiting: list[Item]
+    set_aside: list[SetAside]
+    recent: list[Activity]
+
+
+class Offer(NamedTuple):
+    """A Hub that answered to a token, and what connecting to it would upload."""
+
+    binding: Binding
+    token: str
+    counts: dict[str, int]
+    hub_is_empty: bool
+
+    @property
+    def description(self) -> str:
+        return "\n".join(
+            [
+                _("Hub: {url}").format(url=self.binding.url),
+                _(
+                    "This home will be uploaded, with its history and trash:"
+                    " {note:,} notes, {entry:,} entries and {memory:,} memories."
+                ).format_map(dict.fromkeys(["note", "entry", "memory"], 0) | self.counts),
+                _("The account is empty so far.")
+                if self.hub_is_empty
+                else _(
+                    "What the account already holds will be joined with it; nothing is removed."
+                ),
+            ]
+        )
+
+
+class Outcome(NamedTuple):
+    """`notices` are repairs that the person should know of."""
+
+    status: Status
+    sent: int
+    received: int
+    notices: list[str]
+
+
+@reads
+def status(db: Db) -> Status:
+    """From the store alone: it asks the Hub nothing."""
+    binding = ledger.binding(db)
+    pending = db.value("SELECT count(*) FROM heads WHERE pending") if binding else 0
+    set_aside = db.value("SELECT count(*) FROM set_aside") if binding else 0
+    conflicts = db.value(f"SELECT count(*) FROM items i WHERE {items.TO_SETTLE}")
+    state, problem, next = db.fact("problem") or ("", "", "")
+    if not binding:
+        state = "unbound"
+    elif not state:
+        unconfirmed = pending or set_aside or not db.fact("last_synced")
+        state = "conflicts" if conflicts else "pending" if unconfirmed else "synced"
+    url, device = (binding.url, binding.device) if binding else (None, None)
+    last_synced = db.fact("last_synced")
+    return Status(state, url, device, pending, conflicts, set_aside, last_synced, problem, next)
+
+
+@reads
+def details(db: Db, limit: int = 50) -> Details:
+    if not ledger.binding(db):
+        return Details([], [], activity.latest(db, limit))
+    waiting = items.select(db, f"i.id IN (SELECT item FROM {ledger.READY} LIMIT ?)", limit)
+    refused = db.run("SELECT item, reason FROM set_aside LIMIT ?", limit).fetchall()
+    return Details(
+        sorted(waiting, key=lambda item: item.path),
+        [SetAside(items.by_id(db, item), reason) for item, reason in refused],
+        activity.latest(db, limit),
+    )
+
+
+async def probe(home: Home, url: str, token: str, device: str | None = None) -> Offer:
+    """Check the address and the token. Nothing is stored or uploaded."""
+    from circle_tui.format import wire
+    from circle_tui.sync.http import HubClient, Refused, hub_url
+
+    url, token = hub_url(url), token.strip()
+    if not (token and token.isascii() and token.isprintable() and " " not in token):
+        raise CircleError(
+            "bad_token",
+            _("That is not a token."),
+            _("Give just the one line that `circle hub user add` printed."),
+        )
+    async with aclosing(HubClient(url, token, home.world)) as hub:
+        try:
+            await hub.discover()
+            state = await hub.call(wire.State, "state")
+        except Refused:
+            message = _("No Hub answers at {url}.").format(url=url)
+            raise CircleError("no_hub", message, _("Check the address.")) from None
+    device = (device or socket.gethostname()).strip()[:50] or "circle"
+    binding = Binding(
+        *(url, home.world.new_id(), device, state.epoch, tokens.digest(token), ""),
+        *(hub.base_url, hub.capabilities),
+    )
+    counts = "SELECT kind, count(*) FROM items WHERE +live GROUP BY kind"
+    return Offer(
+        binding, token, await home.store.read(lambda db: dict(db.run(counts))), not state.snapshot
+    )
+
+
+async def connect(home: Home, offer: Offer) -> str:
+    """Bind the home, once the person has agreed to the offer. Returns a notice, or nothing."""
+    await disconnect(home)
+    kept_in = await home.tokens.save(offer.binding.client_id, offer.token)
+    await home.store.write(ledger.bind, offer.binding._replace(token_in=kept_in))
+    return {
+        "keyring": "",
+        "file": _("There is no keyring, so the token is in {path}, which only you can read."),
+        "environment": _("The token was not stored: it is taken from CIRCLE_TOKEN each time."),
+    }[kept_in].format(path=home.tokens.file)
+
+
+async def disconnect(home: Home) -> None:
+    """Stops any sync under way and forgets the token. Both copies stay as they are."""
+    if binding := await home.store.read(ledger.binding):
+        await home.store.write(ledger.bind, None)
+        await home.tokens.forget(binding)
+
+
+async def sync(
+    home: Home, progress: Callable[[str, int, int], None] = lambda direction, done, known: None
+) -> Outcome:
+    """Sync until settled. When that cannot be done, the outcome's status says why."""
+    from circle_tui.sync.cycle import Cycle, client_for
+
+    before = await home.store.read(activity.latest, 1)
+    sent = received = 0
+    while binding := await home.store.read(ledger.binding):
+        try:
+            async with aclosing(
+                await client_for(home.store, home.tokens, binding, home.world)
+            ) as hub:
+                cycle = Cycle(home.store, binding, hub, home.world, progress)
+                await cycle.run(retry_refused=True)
+        except ledger.Halt:
+            break
+        sent, received = sent + cycle.sent, received + cycle.received
+        if not await home.store.read(ledger.has_work):
+            break
+    since = [
+        a for a in await home.store.read(activity.latest, 50) if not before or a.n > before[0].n
+    ]
+    return Outcome(
+        await status(home), sent, received, [a.text for a in since if a.topic == "repair"]
+    )
+
+
+def worker(home: Home) -> Worker:
+    """Run its `run()` as a task for as long as the home is open."""
+    return Worker(home.store, home.tokens, home.world)

@@ -1,0 +1,27 @@
+"""The activity log: what Circle did on its own, in sentences. Only the latest are kept."""
+
+from typing import NamedTuple
+
+from circle_tui.store.db import Db
+
+KEPT = 500
+
+
+class Activity(NamedTuple):
+    """`topic` is `sync` for a transfer, and `repair` for something the person should know."""
+
+    n: int
+    at: float
+    topic: str
+    text: str
+
+
+def record(db: Db, at: float, topic: str, text: str) -> None:
+    n = db.run("INSERT INTO activity VALUES (NULL, ?, ?, ?)", at, topic, text).lastrowid
+    db.run("DELETE FROM activity WHERE n <= ? - ?", n, KEPT)
+
+
+def latest(db: Db, limit: int) -> list[Activity]:
+    return [
+        Activity(*row) for row in db.run("SELECT * FROM activity ORDER BY n DESC LIMIT ?", limit)
+    ]

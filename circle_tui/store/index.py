@@ -1,0 +1,165 @@
+"""Keeping the derived tables in step with the heads: paths, words, conflicts and statuses."""
+
+import json
+from collections.abc import Iterable
+from functools import partial
+
+from circle_tui.checks import quotations
+from circle_tui.format.folders import Folder, Place, survey
+from circle_tui.format.kinds import Kind
+from circle_tui.format.objects import Obj
+from circle_tui.search.tokens import indexable
+from circle_tui.store.db import Db
+from circle_tui.store.items import IS_FOLDER
+from circle_tui.store.schema import INDEX, INDEX_TABLES, INDEX_VERSION
+from circle_tui.store.summary import Summary, summarise
+
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_CAUSE = """CASE
+    WHEN forked THEN 'versions'
+    WHEN NOT live THEN (SELECT 'deleted' FROM items o WHERE o.folder = i.id AND o.live)
+    WHEN kind = 'folder' AND EXISTS (
+        SELECT 1 FROM items o WHERE o.folder = i.folder AND o.name = i.name COLLATE NOCASE
+        AND o.name = i.name AND o.live AND o.kind = 'folder' AND o.n <> i.n
+    ) OR EXISTS (
+        SELECT 1 FROM items o
+        WHERE o.digest = i.digest AND +o.folder = i.folder AND +o.live AND o.n <> i.n
+    ) THEN 'twin'
+    ELSE (SELECT 'inside' FROM folders WHERE id IN (i.id, i.folder) AND troubled) END"""
+
+
+def rebuild(db: Db) -> None:
+    for table in INDEX_TABLES:
+        db.run(f"DROP TABLE IF EXISTS {table}")
+    for statement in INDEX:
+        db.run(statement)
+    refresh(db, db.column("SELECT item FROM heads"))
+    db.set_fact("index_version", INDEX_VERSION)
+
+
+def refresh(db: Db, items: Iterable[str]) -> None:
+    """Derive everything again for `items`, whose heads changed, and for what depends on them."""
+    changed = list(dict.fromkeys(items))
+    if not changed:
+        return
+    ids = json.dumps(changed)
+    neighbours, folders_changed = _neighbours(db, ids)
+    old = db.run(
+        f"SELECT n, shown FROM items WHERE id {_AMONG} AND live ORDER BY n", ids
+    ).fetchall()
+    for n, shown in old:
+        # The index holds no text, so forgetting a row takes the words it was given.
+        words = _words([summarise(db.load(id), db.load) for id in shown.split()])
+        db.run(
+            "INSERT INTO words (words, rowid, title, body) VALUES ('delete', ?, ?, ?)", n, *words
+        )
+    db.run(f"DELETE FROM items WHERE id {_AMONG}", ids)
+    db.run(f"DELETE FROM citations WHERE entry {_AMONG}", ids)
+    for item in changed:
+        _add(db, item)
+
+    new_neighbours, folders_added = _neighbours(db, ids)
+    affected = {*changed, *neighbours, *new_neighbours}
+    if folders_changed or folders_added:
+        affected |= _place_folders(db)
+    ids = json.dumps(list(affected))
+    db.run(f"UPDATE items AS i SET conflict = {_CAUSE} WHERE id {_AMONG}", ids)
+    _verify(db, ids)
+    db.set_fact("generation", (db.fact("generation") or 0) + 1)
+
+
+def standing(db: Db, revision: Obj) -> quotations.Standing:
+    """Whether a cited revision is still its item's only head."""
+    sql = "SELECT shown, live, conflict FROM items WHERE id = ?"
+    shown, live, conflict = db.run(sql, revision.item_id).fetchone() or ("", False, None)
+    return "conflict" if conflict else "current" if live and shown == revision.id else "changed"
+
+
+def _add(db: Db, item: str) -> None:
+    heads = [db.load(head) for head in db.heads(item)]
+    if not heads:
+        return
+    live = [head for head in heads if head.live]
+    shown = live or [next(r for r in db.ancestry(head.id for head in heads) if r.live)]
+    summaries = [summarise(revision, db.load) for revision in shown]
+    first, (title, _heading, _body, tags, _start) = shown[0], summaries[0]
+    is_entry = first.kind is Kind.ENTRY
+    applicability = first.body["content"]["applicability"] if is_entry else None
+    n = db.run(
+        "INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)",
+        item,
+        first.kind.name.lower(),
+        first.folder,
+        title if is_entry else first.name,
+        title,
+        " ".join(revision.id for revision in shown),
+        bool(live),
+        len(heads) > 1,
+        db.origin((live or heads)[0].id).at,
+        first.name if is_entry else None,
+        json.dumps(tags) if tags else None,
+        json.dumps(applicability) if applicability else None,
+        first.body.get("state"),
+    ).lastrowid
+    if live:
+        db.run("INSERT INTO words (rowid, title, body) VALUES (?, ?, ?)", n, *_words(summaries))
+        for ground in first.body.get("grounds", ()):
+            if cited := ground.get("source") or ground.get("entry"):
+                db.run("REPLACE INTO citations VALUES (?, ?)", db.load(cited).item_id, item)
+
+
+def _words(summaries: list[Summary]) -> tuple[str, str]:
+    return (
+        indexable("\n".join(summary.heading for summary in summaries)),
+        indexable("\n".join(summary.body for summary in summaries)),
+    )
+
+
+def _neighbours(db: Db, ids: str) -> tuple[set[str], bool]:
+    """These items' folders and twins, whose conflicts may change; and whether one is a folder."""
+    rows = db.run(
+        f"SELECT DISTINCT kind, folder, digest FROM items WHERE id {_AMONG}", ids
+    ).fetchall()
+    digests = json.dumps([digest for _kind, _folder, digest in rows if digest])
+    found = {folder for _kind, folder, _digest in rows if folder}
+    found.update(db.column(f"SELECT id FROM items WHERE digest {_AMONG}", digests))
+    return found, any(kind == "folder" for kind, _folder, _digest in rows)
+
+
+def _place_folders(db: Db) -> set[str]:
+    """Work out folder paths again; returns the items whose conflict that may have changed."""
+    rows = db.run(f"SELECT id, folder, name, live, forked FROM items i WHERE {IS_FOLDER}")
+    places = survey({id: Folder(*folder) for id, *folder in rows})
+    before = {id: Place(*place) for id, *place in db.run("SELECT * FROM folders")}
+    affected = set(db.column("SELECT id FROM items WHERE conflict = 'twin'"))
+    for id in before.keys() - places.keys():
+        db.run("DELETE FROM folders WHERE id = ?", id)
+    for id, place in places.items():
+        if place.troubled:
+            affected.add(id)
+        if place != before.get(id):
+            db.run("REPLACE INTO folders VALUES (?, ?, ?)", id, *place)
+            if place.troubled != (id in before and before[id].troubled):
+                affected.update(
+                    [id], db.column("SELECT id FROM items WHERE folder = ? AND live", id)
+                )
+    return affected
+
+
+def _verify(db: Db, ids: str) -> None:
+    """Check the entries among these items, and all that rest on any of them."""
+    entries = db.run(
+        """WITH RECURSIVE resting (id) AS (
+            SELECT value FROM json_each(?)
+            UNION SELECT entry FROM resting JOIN citations ON cited = resting.id
+        ) SELECT n, shown, conflict FROM resting CROSS JOIN items USING (id)
+        WHERE kind = 'entry' AND live""",
+        ids,
+    ).fetchall()
+    for n, shown, conflict in entries:
+        if conflict:
+            reason: str | None = quotations.Reason.CONFLICT
+        else:
+            reason = quotations.verify(db.load(shown), db.load, partial(standing, db)).reason
+        status = "unverified" if reason else "verified"
+        db.run("UPDATE items SET status = ?, reason = ? WHERE n = ?", status, reason, n)

@@ -1,0 +1,67 @@
+"""The tables. Migrations are only ever appended; the index is dropped and made again instead."""
+
+from circle_tui.search.tokens import TOKENIZER
+
+APPLICATION_ID = int.from_bytes(b"CRCL")
+
+MIGRATIONS: list[list[str]] = [
+    [
+        # `depth` is null until everything the object names is here too: only then is it held.
+        # `sent`: the bound Hub has it. `device` is null for this one, and empty when unknown.
+        """CREATE TABLE objects (
+            id BLOB PRIMARY KEY, kind TEXT NOT NULL, depth INTEGER, sent INTEGER NOT NULL,
+            at REAL, device TEXT, via TEXT, data BLOB NOT NULL
+        )""",
+        "CREATE INDEX objects_staged ON objects (depth) WHERE depth IS NULL",
+        # `pending`: the Hub may lack one of these heads.
+        """CREATE TABLE heads (
+            item TEXT PRIMARY KEY, revisions TEXT NOT NULL, pending INTEGER NOT NULL
+        ) WITHOUT ROWID""",
+        "CREATE INDEX heads_pending ON heads (pending) WHERE pending",
+        # Unsent items and revisions that sync reissued under other ids.
+        "CREATE TABLE successors (old TEXT PRIMARY KEY, new TEXT NOT NULL) WITHOUT ROWID",
+        # The revision last imported to each path, and the file it came from.
+        """CREATE TABLE imports (
+            place TEXT PRIMARY KEY, source TEXT NOT NULL, revision TEXT NOT NULL
+        ) WITHOUT ROWID""",
+        # The pages of the last snapshot agreed with the Hub, with the item ids each spans.
+        """CREATE TABLE hub_pages (
+            id TEXT PRIMARY KEY, low TEXT NOT NULL, high TEXT NOT NULL, data BLOB NOT NULL
+        )""",
+        # Items that sync leaves out. `heads` are those the Hub refused, or null when it is the
+        # Hub's version that was refused here.
+        """CREATE TABLE set_aside (
+            item TEXT PRIMARY KEY, heads TEXT, reason TEXT NOT NULL
+        ) WITHOUT ROWID""",
+        """CREATE TABLE activity (
+            n INTEGER PRIMARY KEY, at REAL NOT NULL, topic TEXT NOT NULL, text TEXT NOT NULL
+        )""",
+        "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
+    ],
+]
+
+# Raise this with any change to the tables below, or to what is put in them.
+INDEX_VERSION = 1
+INDEX_TABLES = ("items", "folders", "citations", "words")
+INDEX = [
+    # `shown` is the live heads or, for a deleted item, its last live revision.
+    """CREATE TABLE items (
+        n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, folder TEXT,
+        name TEXT NOT NULL, title TEXT NOT NULL, shown TEXT NOT NULL, live INTEGER NOT NULL,
+        forked INTEGER NOT NULL, at REAL, digest TEXT, tags TEXT, applicability TEXT,
+        status TEXT, reason TEXT, conflict TEXT
+    )""",
+    "CREATE INDEX items_live ON items (folder, name COLLATE NOCASE) WHERE live",
+    "CREATE INDEX items_trash ON items (folder, name COLLATE NOCASE) WHERE NOT live",
+    "CREATE INDEX items_digest ON items (digest) WHERE digest IS NOT NULL",
+    "CREATE INDEX items_conflict ON items (conflict) WHERE conflict IS NOT NULL",
+    "CREATE INDEX items_rare ON items (kind) WHERE kind <> 'note'",
+    """CREATE TABLE folders (
+        id TEXT PRIMARY KEY, path TEXT NOT NULL, troubled INTEGER NOT NULL
+    ) WITHOUT ROWID""",
+    "CREATE INDEX folders_path ON folders (path)",
+    "CREATE TABLE citations (cited TEXT, entry TEXT, PRIMARY KEY (cited, entry)) WITHOUT ROWID",
+    "CREATE INDEX citations_entry ON citations (entry)",
+    # It keeps no copy of the text, which the objects already hold.
+    f"CREATE VIRTUAL TABLE words USING fts5(title, body, content='', tokenize='{TOKENIZER}')",
+]

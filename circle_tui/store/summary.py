@@ -1,0 +1,73 @@
+"""What the index keeps of one revision."""
+
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+from circle_tui.checks import front_matter, text
+from circle_tui.checks.content import text_of
+from circle_tui.format.kinds import Kind
+from circle_tui.format.objects import Load, Obj
+
+MAX_TITLE = 200
+# All that Circle adds to an entry lives under this one key of its data.
+OWN_KEY = "circle"
+
+
+class Summary(NamedTuple):
+    """`heading` and `body` are what search reads; the body proper begins at `start`."""
+
+    title: str
+    heading: str = ""
+    body: str = ""
+    tags: tuple[str, ...] = ()
+    start: int = 0
+
+
+def summarise(revision: Obj, load: Load) -> Summary:
+    body = text_of(revision, load)
+    if revision.kind is Kind.NOTE:
+        return _note(revision, body)
+    if revision.kind is Kind.ENTRY:
+        return _entry(revision, body, load)
+    if revision.kind is Kind.MEMORY:
+        return Summary(revision.name, revision.name, body)
+    return Summary(revision.name or "/")
+
+
+def _note(note: Obj, body: str) -> Summary:
+    stem = PurePosixPath(note.name).stem
+    if text.essence(note.body["media_type"]) != text.MARKDOWN:
+        return Summary(stem, stem, body)
+    front = front_matter.read(body)
+    title = front.title[:MAX_TITLE] or stem
+    heading = title if stem.replace("-", " ").lower() in title.lower() else f"{title} {stem}"
+    return Summary(title, heading, body, front.tags, front.end)
+
+
+def _entry(entry: Obj, statement: str, load: Load) -> Summary:
+    data = entry.body["content"]["data"]
+    own = data.get(OWN_KEY)
+    tags = own.get("tags") if isinstance(own, dict) else None
+    quotations = [load(g["quotation"]).data.decode(errors="replace") for g in entry.body["grounds"]]
+    words = " ".join(statement[: MAX_TITLE * 2].split())
+    return Summary(
+        words if len(words) <= MAX_TITLE else words[: MAX_TITLE - 1] + "…",
+        body="\n".join([statement, *quotations, *_strings(data)]),
+        tags=tuple(tag for tag in tags if isinstance(tag, str)) if isinstance(tags, list) else (),
+    )
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, member in value.items():
+            if name != OWN_KEY:
+                yield name
+                yield from _strings(member)
+            else:
+                yield from _strings(list(member.values()) if isinstance(member, dict) else member)
+    elif isinstance(value, list):
+        for member in value:
+            yield from _strings(member)
+    elif value is not None:
+        yield str(value)

@@ -1,0 +1,129 @@
+"""Fetching what the Hub's snapshot has and this store lacks. Nothing becomes visible here."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+
+from circle_tui.checks import credentials
+from circle_tui.format import wire
+from circle_tui.format.canonical import Invalid
+from circle_tui.format.graph import expect_kind
+from circle_tui.format.kinds import Kind
+from circle_tui.format.objects import Obj
+from circle_tui.i18n import _
+from circle_tui.store.db import Db, Origin
+from circle_tui.sync import adopt
+from circle_tui.sync.http import Refused
+from circle_tui.sync.session import Session, batches, in_lanes
+
+LANES = 3
+# The longest history worth walking a request per revision, before asking for the whole list.
+PATIENCE = 16
+
+
+class _Listed(wire.Reply):
+    id: wire.Hash
+    kind: str
+
+
+class _Inventory(wire.Reply):
+    objects: list[_Listed]
+    next: str | None
+
+
+class Download:
+    """Walks down from the snapshot to what is already held, keeping each batch as it arrives.
+
+    `refused` has the objects that were not kept because they hold a credential.
+    """
+
+    def __init__(self, session: Session) -> None:
+        self.refused: dict[str, str] = {}
+        self._session = session
+        self._below: list[str] = []
+        self._done = self._known = 0
+
+    async def run(self, snapshot: str) -> None:
+        read = self._session.read
+        await self._fetch_absent([snapshot])
+        pages: list[str] = await read(
+            lambda db: expect_kind(db.load(snapshot), Kind.SNAPSHOT).body["pages"]
+        )
+        await self._fetch_absent(await read(adopt.unknown_pages, pages))
+        rows, _lost = await read(adopt.changes, snapshot)
+        level, seen, rounds = [head for row in rows for head in row.heads], set[str](), 0
+        while level := [id for id in dict.fromkeys(level) if id not in seen]:
+            seen.update(level)
+            level = await self._fetch_absent(level)
+            rounds += 1
+            # Listing costs some requests per page of items, so it waits until walking has too.
+            if rounds == PATIENCE + 3 * len(pages):
+                await self._fetch_absent(await self._inventory())
+
+    async def _fetch_absent(self, ids: list[str]) -> list[str]:
+        """Returns what those of `ids` that are not yet held name in turn."""
+        absent, self._below = await self._session.read(_sort_out, ids)
+        self._known += len(absent)
+        await in_lanes(LANES, map(self._fetch, batches(absent, self._session.batch_objects)))
+        return self._below
+
+    async def _fetch(self, ids: Sequence[str]) -> None:
+        try:
+            reply = await self._session.ask(wire.Download, "download", ids)
+        except Refused as refused:
+            # Sizes are not known beforehand, so a batch that is too large is halved.
+            if refused.status != 413 or len(ids) == 1:
+                raise
+            for half in batches(ids, (len(ids) + 1) // 2):
+                await self._fetch(half)
+            return
+        if sorted(blob.id for blob in reply.objects) != sorted(ids):
+            raise Invalid(
+                _("the Hub lacks an object that its snapshot names"), "SYNC_OBJECT_MISSING"
+            )
+        objects = await asyncio.to_thread(self._open, reply.objects)
+        await self._session.write(_stage, objects, reply.origins)
+        self._below += _edges(objects)
+        self._done += len(ids)
+        self._session.progress("receiving", self._done, self._known)
+
+    def _open(self, blobs: list[wire.Blob]) -> list[Obj]:
+        objects = [blob.open() for blob in blobs]
+        for obj in objects:
+            if found := credentials.scan_object(obj):
+                self.refused[obj.id] = credentials.describe(found)
+        return [obj for obj in objects if obj.id not in self.refused]
+
+    async def _inventory(self) -> list[str]:
+        session, ids = self._session, []
+        query = {"epoch": session.state.epoch}
+        while True:
+            page = await session.hub.call(_Inventory, "inventory", session.id, None, **query)
+            ids += [one.id for one in page.objects if one.kind not in (Kind.PAGE, Kind.SNAPSHOT)]
+            if page.next is None:
+                return ids
+            query["cursor"] = page.next
+
+
+def _sort_out(db: Db, ids: list[str]) -> tuple[list[str], list[str]]:
+    """The ids that must be fetched, and the edges of those that an earlier attempt fetched."""
+    absent, below = [], []
+    for id in ids:
+        if not db.depth(id):
+            if staged := db.find(id):
+                below += _edges([staged])
+            else:
+                absent.append(id)
+    return absent, below
+
+
+def _edges(objects: Iterable[Obj]) -> list[str]:
+    """Old snapshots and their pages are never followed."""
+    return [id for obj in objects if obj.kind not in (Kind.PAGE, Kind.SNAPSHOT) for id in obj.edges]
+
+
+def _stage(db: Db, objects: list[Obj], origins: dict[str, wire.Origin]) -> None:
+    for obj in objects:
+        told = origins.get(obj.id)
+        db.put(
+            obj, Origin(told.at.timestamp(), told.device) if told else Origin(None, ""), staged=True
+        )

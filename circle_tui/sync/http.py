@@ -1,0 +1,189 @@
+"""Requests to one Hub. The token goes to that origin only, and no redirect is followed."""
+
+import ipaddress
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import httpx
+from pydantic import ValidationError
+
+from circle_tui.errors import CircleError
+from circle_tui.format import wire
+from circle_tui.format.kinds import MIB
+from circle_tui.i18n import _
+from circle_tui.sync.ledger import Halt
+from circle_tui.sync.world import World
+
+R = TypeVar("R", bound=wire.Reply)
+
+MAX_REPLY_BYTES = 16 * MIB
+MAX_WAIT_SECONDS = 120
+ATTEMPTS = 4
+# A Hub may take minutes to check a very large first commit.
+TIMEOUT = httpx.Timeout(300, connect=10)
+
+
+class Refused(CircleError):
+    """The Hub understood a request and said no. `code` is the Hub's own."""
+
+    def __init__(self, status: int, refusal: wire.Refusal) -> None:
+        cause = _("The Hub refused: {detail}").format(detail=refusal.detail or refusal.code)
+        super().__init__(refusal.code, cause, _("Nothing here was lost."))
+        self.status = status
+        self.refusal = refusal
+
+
+class _Version(wire.Reply):
+    version: str
+    base_url: str
+    capabilities: list[str]
+
+
+class _Versions(wire.Reply):
+    versions: list[_Version]
+
+
+class _Discovery(wire.Reply):
+    issuer: str
+    sync: _Versions
+
+
+def hub_url(typed: str) -> str:
+    """The Hub's address in its plain form, if it is safe to send a token to."""
+    try:
+        url = httpx.URL(typed.strip() if "://" in typed else f"https://{typed.strip()}")
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if url.scheme not in ("http", "https") or not url.host or url.userinfo or url.query:
+        message = _("That is not a Hub's address.")
+    elif url.scheme == "http" and not _is_loopback(url.host):
+        message = _("A token is sent only over HTTPS, or to this machine.")
+    else:
+        return str(url.copy_with(fragment=None)).rstrip("/").removesuffix("/mcp")
+    raise CircleError("bad_url", message, _("Give one like https://hub.example.com."))
+
+
+class HubClient:
+    def __init__(self, url: str, token: str, world: World) -> None:
+        self.url = url
+        self.base_url = url + wire.BASE
+        self.capabilities: list[str] = []
+        self.token = token
+        self._world = world
+        secure = url.startswith("https:")
+        # Plain HTTP is loopback only: it must not go through a proxy, and needs no certificates.
+        self._http = httpx.AsyncClient(
+            transport=world.transport, timeout=TIMEOUT, verify=secure, trust_env=secure
+        )
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def discover(self) -> None:
+        origin = httpx.URL(self.url).join("/")
+        try:
+            found = await self.request(_Discovery, "GET", str(origin.join(wire.DISCOVERY)))
+        except Refused as refused:
+            if refused.status not in (404, 410):
+                raise
+            self.base_url, self.capabilities = self.url + wire.BASE, []
+            return
+        for offer in found.sync.versions:
+            named = (offer.base_url, found.issuer)
+            if offer.version == "v1" and all(httpx.URL(url).join("/") == origin for url in named):
+                self.base_url, self.capabilities = offer.base_url.rstrip("/"), offer.capabilities
+                return
+        raise Halt(
+            "paused",
+            _("The Hub at {url} does not offer sync v1 at that address.").format(url=self.url),
+            _("It calls itself {issuer}; connect to that if you trust it.").format(
+                issuer=found.issuer
+            ),
+        )
+
+    async def call(
+        self,
+        reply: type[R],
+        route: str,
+        id: str = "",
+        body: Mapping[str, Any] | None = None,
+        **query: str | int,
+    ) -> R:
+        method, path = wire.ROUTES[route]
+        headers = {"Authorization": f"Bearer {self.token}"}
+        if "brief-result" in self.capabilities:
+            headers["Prefer"] = "return=minimal"
+        url = self.base_url + path.format(id=id)
+        return await self.request(reply, method, url, headers=headers, json=body, params=query)
+
+    async def request(self, reply: type[R], method: str, url: str, **options: Any) -> R:
+        """Repeats the request unchanged while the Hub asks for a short wait."""
+        for attempts_left in reversed(range(ATTEMPTS)):
+            response, data = await self._exchange(method, url, options)
+            wait = _retry_after(response)
+            if not (attempts_left and 0 <= wait <= MAX_WAIT_SECONDS):
+                break
+            await self._world.sleep(wait)
+        if response.status_code != 200:
+            raise self._failure(response, data)
+        try:
+            return reply.model_validate_json(data)
+        except ValidationError:
+            raise self._unreachable(_("its reply is not sync v1")) from None
+
+    async def _exchange(
+        self, method: str, url: str, options: dict[str, Any]
+    ) -> tuple[httpx.Response, bytes]:
+        data = bytearray()
+        try:
+            async with self._http.stream(method, url, **options) as response:
+                async for part in response.aiter_bytes():
+                    data += part
+                    if len(data) > MAX_REPLY_BYTES:
+                        raise self._unreachable(_("its reply is larger than 16 MiB"))
+        except httpx.HTTPError as error:
+            # The text of a protocol error can quote a header, and so the token.
+            told = "" if isinstance(error, httpx.LocalProtocolError) else str(error).rstrip(".")
+            raise self._unreachable(told or type(error).__name__) from None
+        return response, bytes(data)
+
+    def _failure(self, response: httpx.Response, data: bytes) -> CircleError:
+        status = response.status_code
+        if status == 401:
+            return sign_in_again(_("The Hub does not accept this token."))
+        if response.is_redirect:
+            return self._unreachable(_("it redirects elsewhere, and redirects are not followed"))
+        if status == 429 or status >= 500:
+            cause = _("it is busy or failing (HTTP {status})").format(status=status)
+            return self._unreachable(cause, max(0, _retry_after(response)))
+        try:
+            return Refused(status, wire.Refusal.model_validate_json(data))
+        except ValidationError:
+            return Refused(status, wire.Refusal(code=f"HTTP {status}"))
+
+    def _unreachable(self, cause: str, wait: float = 0) -> Halt:
+        return Halt(
+            "offline",
+            _("Cannot reach the Hub at {url}: {cause}.").format(url=self.url, cause=cause),
+            _("Your edits are safe here. Check the address and the network, then sync again."),
+            wait=wait,
+        )
+
+
+def sign_in_again(cause: str) -> Halt:
+    return Halt("login_required", cause, _("Connect again to sign in."), needs_person=True)
+
+
+def _retry_after(response: httpx.Response) -> float:
+    """Negative when the Hub does not ask for the request again."""
+    if response.status_code not in (429, 503):
+        return -1
+    seconds = response.headers.get("Retry-After", "")
+    return int(seconds[:9]) if seconds.isascii() and seconds.isdigit() else -1
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"

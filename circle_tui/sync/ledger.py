@@ -1,0 +1,74 @@
+"""What the store remembers about sync: the binding, what is agreed, and what still waits."""
+
+from typing import Literal, NamedTuple
+
+from circle_tui.errors import CircleError
+from circle_tui.store.db import Db
+
+Trouble = Literal["offline", "login_required", "local_only", "paused"]
+
+# Pending items, less those set aside with the heads they still have.
+READY = """heads h WHERE pending AND NOT EXISTS (
+    SELECT 1 FROM set_aside a WHERE a.item = h.item AND coalesce(a.heads = h.revisions, 1))"""
+
+
+class Binding(NamedTuple):
+    """The Hub that the person agreed to sync with.
+
+    `credential` is a digest that tells whether a token is the one they agreed under, and
+    `token_in` says where the token is kept.
+    """
+
+    url: str
+    client_id: str
+    device: str
+    epoch: str
+    credential: str
+    token_in: str
+    base_url: str
+    capabilities: list[str]
+
+
+class Halt(CircleError):
+    """Why sync cannot go on. `needs_person` means that trying again unasked is no use."""
+
+    def __init__(
+        self,
+        state: Trouble,
+        message: str,
+        next: str,
+        *,
+        needs_person: bool = False,
+        wait: float = 0,
+    ) -> None:
+        super().__init__(state, message, next)
+        self.needs_person = needs_person
+        self.wait = wait
+
+
+def binding(db: Db) -> Binding | None:
+    stored = db.fact("binding")
+    return Binding(**stored) if stored else None
+
+
+def bind(db: Db, new: Binding | None) -> None:
+    """Also takes the lease from any sync under way, which stops it."""
+    db.set_fact("binding", new._asdict() if new else None)
+    for fact in ("lease", "problem", "last_synced", "sessions"):
+        db.set_fact(fact, None)
+    if new:
+        start_over(db)
+
+
+def start_over(db: Db) -> None:
+    """Assume nothing about what the Hub holds. The next pull finds out, and nothing is lost."""
+    db.run("UPDATE objects SET sent = 0 WHERE sent")
+    db.run("UPDATE heads SET pending = 1 WHERE NOT pending")
+    db.run("DELETE FROM hub_pages")
+    db.run("DELETE FROM set_aside")
+    db.set_fact("snapshot", None)
+    db.set_fact("commit", None)
+
+
+def has_work(db: Db) -> bool:
+    return bool(db.value(f"SELECT 1 FROM {READY}"))
