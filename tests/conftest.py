@@ -1,4 +1,5 @@
 import os
+from contextlib import AsyncExitStack
 
 import pytest
 from hypothesis import settings
@@ -24,3 +25,17 @@ def private_environment(tmp_path_factory, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(user))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+
+
+@pytest.fixture
+async def open_machine(tmp_path):
+    """Opens homes by name, and closes them after the test."""
+    from circle_tui.services.home import open_home
+
+    async with AsyncExitStack() as stack:
+        yield lambda name: stack.enter_async_context(open_home(tmp_path / name))
+
+
+@pytest.fixture
+async def home(open_machine):
+    return await open_machine("home")
