@@ -18,6 +18,7 @@ from circle_tui.hub.space import Json, Space, timestamp
 from circle_tui.hub.staging import check_capacity
 from circle_tui.hub.state import state_of
 from circle_tui.hub.tree import update_tree
+from circle_tui.hub.verification import update_verdicts
 
 
 def commit(call: Call) -> Json:
@@ -66,7 +67,8 @@ def advance(space: Space, snapshot: str) -> None:
     turned_folders = update_tree(space, reader, change)
     for note in reader.each(long_notes):
         refuse_credentials(note, reader.load)
-    update_conflicts(space, change, turned_folders)
+    turned_heads = update_conflicts(space, change, turned_folders)
+    update_verdicts(space, reader, change, turned_heads)
     check_memory(space, reader, change)
 
     space.snapshot = snapshot

@@ -25,6 +25,7 @@ class Change:
 
     rows: list[Row]
     former_heads: list[str] = field(default_factory=list)
+    former_entries: list[str] = field(default_factory=list)
     entered: set[str] = field(default_factory=set)
     left: set[str] = field(default_factory=set)
     contents: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
@@ -49,6 +50,8 @@ def replace_heads(space: Space, reader: Reader, rows: list[Row], relisted: set[s
                 raise Refused("SYNC_OBJECT_INVALID")
             former[item_id].append(id)
             change.former_heads.append(id)
+            if content:
+                change.former_entries.append(id)
             change.touch(change.left, folder, content)
 
         reader.prefetch(id for row in batch for id in (*row.heads, *former.get(row.item_id, ())))

@@ -1,5 +1,6 @@
 """A plain v1 client, small enough to be obviously right, and the objects it sends."""
 
+import asyncio
 import uuid
 
 import httpx
@@ -24,6 +25,12 @@ def ok(response):
 
 def refusal(response):
     return response.status_code, response.json().get("code")
+
+
+async def waiting(hub):
+    """Give way to other tasks until a request waits on `hub`."""
+    while not hub.watcher.waiters:
+        await asyncio.sleep(0)
 
 
 class Site:
