@@ -51,7 +51,7 @@ def normalise(value: Any, depth: int = 0) -> Any:
 def jcs(value: Any) -> bytes:
     """Plain RFC 8785 bytes, with no normalising."""
     try:
-        return rfc8785.dumps(value)
+        return _ENCODER.encode(value).encode() if _is_plain(value) else rfc8785.dumps(value)
     except (rfc8785.CanonicalizationError, UnicodeError):
         raise Invalid(_("it holds a number or character that JSON cannot carry")) from None
 
@@ -62,6 +62,22 @@ def parse(data: bytes) -> Any:
         return _DECODER.decode(data.decode())
     except (ValueError, RecursionError):
         raise Invalid(_("it is not strict UTF-8 JSON")) from None
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether Python's own, far faster encoder agrees: it differs on numbers and name order."""
+    pending = [value]
+    for each in pending:
+        kind = type(each)
+        if kind is str:
+            continue
+        if kind is list:
+            pending += each
+        elif kind is dict and all(type(name) is str and name.isascii() for name in each):
+            pending += each.values()
+        elif not (each is None or (kind in (int, bool) and abs(each) <= SAFE_INTEGER)):
+            return False
+    return True
 
 
 def _unique(members: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -76,3 +92,4 @@ def _no_constant(name: str) -> NoReturn:
 
 
 _DECODER = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_no_constant)
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True)

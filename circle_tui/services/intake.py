@@ -11,7 +11,7 @@ from circle_tui.format.objects import Obj, chunked, revision
 from circle_tui.i18n import _
 from circle_tui.services.edits import media_type_of
 from circle_tui.services.trash import revive_folder
-from circle_tui.services.walking import Skipped, Source, unreadable
+from circle_tui.services.walking import Skipped, Source, is_text, unreadable
 from circle_tui.store import items, rules
 from circle_tui.store.changes import Change, commit
 from circle_tui.store.db import Db, StoreFailure
@@ -43,7 +43,6 @@ def read(source: Source, last_digest: str | None) -> File | Skipped | None:
     """None when the source is as it was last imported."""
     name = source.place.rpartition("/")[2]
     try:
-        source.path.encode()
         if source.is_folder:
             return File(source, {}, []) if last_digest is None else None
         rules.check_name(name, Kind.NOTE)
@@ -54,8 +53,6 @@ def read(source: Source, last_digest: str | None) -> File | Skipped | None:
         if state["raw_sha256"] == last_digest:
             return None
         state["media_type"] = media_type_of(name, content)
-    except UnicodeEncodeError:
-        return Skipped(source.path, _("Its path is not valid UTF-8. Rename it."))
     except OSError as error:
         return unreadable(source, error)
     except CircleError as error:
@@ -78,7 +75,7 @@ def last_imported(db: Db, sources: list[Source]) -> dict[Source, str]:
 
 def vanished(db: Db, starts: list[Source], found: dict[str, Source]) -> Vanished:
     gone: Vanished = {}
-    for start in starts:
+    for start in (start for start in starts if is_text(start.path)):
         for place, path in db.run(
             f"SELECT place, source FROM imports WHERE {_AT_OR_BELOW}", start.place
         ):

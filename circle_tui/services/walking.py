@@ -40,6 +40,9 @@ def top(path: Path, into: str | None) -> Source:
             _("Cannot read {path}: {cause}.").format(path=path, cause=error.strerror),
             _("Check the path. Nothing in Circle was changed."),
         ) from None
+    if not is_text(str(path)):
+        message = _("The path {path} is not valid UTF-8.").format(path=path)
+        raise CircleError("unreadable", message, _("Rename it."))
     folder = "/" + "/".join(segments(path.name if is_folder and into is None else into or ""))
     return Source(
         str(path), folder if is_folder else join(folder, normal_text(path.name)), is_folder
@@ -75,7 +78,9 @@ class Walk:
             source, entered = stack.pop()
             try:
                 status = os.stat(source.path)  # noqa: PTH116 (pathlib doubles the time of a walk)
-                if stat.S_ISREG(status.st_mode):
+                if not is_text(source.path):
+                    yield Skipped(source.path, _("Its name is not valid UTF-8. Rename it."))
+                elif stat.S_ISREG(status.st_mode):
                     yield source
                 elif not source.is_folder:
                     yield Skipped(source.path, _("It is not an ordinary file."))
@@ -115,6 +120,10 @@ class Walk:
             f"/{relative}/",
         ] * source.is_folder
         return any(fnmatch(form, pattern) for pattern in self._exclude for form in forms)
+
+
+def is_text(path: str) -> bool:
+    return path.encode(errors="replace").decode() == path
 
 
 def unreadable(source: Source, error: OSError) -> Skipped:

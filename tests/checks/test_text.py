@@ -1,0 +1,58 @@
+import pytest
+
+from circle_tui.checks import front_matter, text
+
+CHINESE = "每天晚上备份数据库，并在早上检查备份是否完整。\n"
+FRENCH = "La crème brûlée est déjà prête, dépêchez-vous d’arriver.\n"
+
+
+@pytest.mark.parametrize(
+    ("typed", "codec"),
+    [
+        *[(CHINESE, codec) for codec in ("utf-8", "utf-8-sig", "utf-16", "gbk")],
+        *[(FRENCH, codec) for codec in ("utf-8", "utf-16", "cp1252")],
+        ("每天晚上備份資料庫，並且在早上檢查結果。", "big5"),
+        ("", "utf-8"),
+    ],
+)
+def test_a_file_reads_as_it_was_typed(typed, codec):
+    content = typed.encode(codec)
+    assert text.decode(content, text.sniff("a.md", content)) == typed
+
+
+def test_plain_ascii_is_not_labelled_with_a_legacy_charset():
+    assert text.sniff("a.MD", b"hello") == "text/markdown"
+
+
+def test_binary_is_not_text():
+    assert text.sniff("a.md", bytes(range(256))) is None
+
+
+def test_an_edit_keeps_the_encoding_until_it_cannot():
+    legacy = "text/plain; charset=windows-1252"
+    assert text.encode_like("é", b"", legacy) == (b"\xe9", legacy)
+    assert text.encode_like("备", b"", legacy) == ("备".encode(), "text/plain")
+    assert text.encode_like("a", b"\xef\xbb\xbfx", "text/plain")[0] == b"\xef\xbb\xbfa"
+
+
+def test_control_characters_are_shown_not_obeyed():
+    assert text.printable("a\x1b[2J\x07\tb\r\n\x9b\r") == "a␛[2J␇\tb\n\ufffd␍"
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("note", "title", "tags", "broken"),
+    [
+        ("---\ntitle: Plan\ntags: [a, '#b']\n---\n# Other\n", "Plan", ("a", "b"), False),
+        ("---\nTitle: no\ntags: a, b c\n---\n", "no", ("a", "b", "c"), False),
+        ("---\ntags:\n  - two words\n  - [x]\n---\n\n# C#\n", "C#", ("two words",), False),
+        ("---\ntitle: >\n  Folded\n  title\n---", "Folded title", (), False),
+        ("---\ntitle: Plan: part two\n---\n# Heading\n", "Heading", (), True),
+        ("---\nmade: {{date}}\n---\n", "", (), True),
+        ("---\n\nA rule, not: front: matter\n---\n", "", (), False),
+        ("text\n# Late heading\n", "", (), False),
+    ],
+)
+def test_front_matter(note, title, tags, broken, ending):
+    found = front_matter.read(note.replace("\n", ending))
+    assert (found.title, found.tags, found.broken) == (title, tags, broken)
