@@ -17,6 +17,8 @@ _ITEMS = sa.select(heads.c.item_id).where(ours(heads))
 _INSIDE = _ITEMS.where(among(heads.c.folder))
 _WITH_CONTENT = _ITEMS.where(same(heads.c.folder, "folder"), among(heads.c.content))
 
+# Asking for a column of `heads_by_place`, not for *, is what makes SQLite use that index.
+_OTHERS = sa.exists(_other.c.item_id).where(ours(_other))
 _IN_TROUBLED_FOLDER = sa.exists().where(
     ours(_around), _around.c.item_id == heads.c.folder, _around.c.troubled
 )
@@ -25,10 +27,9 @@ _IS_TROUBLED_FOLDER = sa.exists().where(
     ours(_own),
     _own.c.item_id == heads.c.item_id,
     _own.c.troubled,
-    _own.c.live | sa.exists().where(ours(_other), _other.c.folder == _own.c.item_id),
+    _own.c.live | _OTHERS.where(_other.c.folder == _own.c.item_id),
 )
-_HAS_TWIN = sa.exists().where(
-    ours(_other),
+_HAS_TWIN = _OTHERS.where(
     _other.c.folder == heads.c.folder,
     _other.c.content == heads.c.content,
     _other.c.item_id != heads.c.item_id,
