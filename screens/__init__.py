@@ -1,0 +1,1 @@
+"""The full-screen app. It reads and writes only through services."""

@@ -1,0 +1,87 @@
+"""Keys typed ahead land where they would have, had the app been instant.
+
+Without this, the letters after `/` would reach the list before the command line opened, and each
+would run the action bound to it.
+"""
+
+import asyncio
+from collections import deque
+
+from textual import events
+from textual.app import App
+from textual.message_pump import MessagePump
+from textual.widgets import Input
+
+
+class PacedApp(App[str | None]):
+    """`busy` counts the work that the next key waits for."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.busy = 0
+        self._typed: deque[events.Key | events.Paste] = deque()
+        self._typist: asyncio.Task[None] | None = None
+
+    async def on_event(self, event: events.Event) -> None:
+        if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
+            await super().on_event(event)
+        elif isinstance(event, events.Key) and self.interrupts(event.key):
+            self._typed.clear()
+            await super().on_event(event)
+        else:
+            self._typed.append(event)
+            if not self._typist or self._typist.done():
+                self._typist = asyncio.create_task(self._deliver())
+
+    def interrupts(self, key: str) -> bool:
+        """Whether `key` goes ahead of the work under way, and of the keys that wait for it."""
+        return key == "ctrl+q"
+
+    async def settled(self) -> None:
+        """Returns when every key has been handled and what it started is done or asks something."""
+        await _drained(self)
+        if self._typist:
+            await self._typist
+        await self._idle()
+
+    async def _deliver(self) -> None:
+        in_word = False
+        while self._typed:
+            # Letters that follow letters into a field need not wait for the search they started.
+            if not (in_word and _is_letter(self._typed[0])):
+                await self._idle()
+            if self._typed and self.screen_stack:
+                event = self._typed.popleft()
+                in_word = _is_letter(event) and self._in_field()
+                await super().on_event(event)
+                if not in_word:
+                    await self._bubbled()
+
+    def _in_field(self) -> bool:
+        return isinstance(self.focused, Input) or bool(
+            self.focused and self.focused.has_class("field")
+        )
+
+    async def _idle(self) -> None:
+        await self._bubbled()
+        while self.busy:
+            while self.busy:
+                await asyncio.sleep(0.002)
+            await self._bubbled()
+
+    async def _bubbled(self) -> None:
+        """Messages rise from the focus to the app; this follows the last of them up."""
+        if self.screen_stack:
+            for node in (self.focused or self.screen).ancestors_with_self:
+                await _drained(node)
+
+
+def _is_letter(event: events.Event) -> bool:
+    return isinstance(event, events.Key) and event.is_printable
+
+
+async def _drained(node: MessagePump) -> None:
+    reached = asyncio.get_running_loop().create_future()
+    if node.is_running and node.call_later(reached.set_result, None):
+        # A node that closes meanwhile never gets to the call.
+        await asyncio.wait([reached, node.task], return_when=asyncio.FIRST_COMPLETED)

@@ -1,0 +1,1 @@
+"""The screens that the top bar switches between."""

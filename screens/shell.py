@@ -1,0 +1,86 @@
+"""What pages, dialogs and flows ask of the app."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from circle_tui.screens.pace import PacedApp
+from textual.dom import DOMNode
+from textual.reactive import var
+
+from circle_tui.errors import CircleError
+from circle_tui.services import sync
+from circle_tui.services.browse import Item
+from circle_tui.services.home import Home
+
+if TYPE_CHECKING:
+    from circle_tui.screens.dialogs.base import Dialog
+    from circle_tui.screens.pages.base import Page
+
+T = TypeVar("T")
+P = TypeVar("P", bound="Page")
+
+MESSAGE_SECONDS = 5
+
+
+class Shell(PacedApp):
+    status: var[sync.Status | None] = var(None)
+    transfer: var[tuple[str, int, int] | None] = var(None)
+    message: var[str] = var("")
+
+    def __init__(self, home: Home, *, demo: bool = False) -> None:
+        super().__init__()
+        self.home = home
+        self.demo = demo
+
+    @property
+    def page(self) -> "Page":
+        return cast("Page", self.screen_stack[0])
+
+    @property
+    def selected(self) -> Item | None:
+        return self.page.selected
+
+    async def go(self, page: type[P]) -> P:
+        await self.switch_mode(page.NAME)
+        await self.page.load()
+        return cast(P, self.page)
+
+    def work(self, flow: Callable[..., Awaitable[object]], *arguments: Any) -> None:
+        """Run `flow` beside the screen. A refusal is shown, and the next key waits for the end."""
+
+        async def run() -> None:
+            try:
+                await flow(*arguments)
+            except CircleError as error:
+                await self.explain(error)
+            finally:
+                self.busy -= 1
+
+        self.busy += 1
+        self.run_worker(run)
+
+    async def explain(self, error: CircleError) -> None:
+        raise NotImplementedError
+
+    async def ask(self, dialog: "Dialog[T]") -> T | None:
+        """From within `work`: show `dialog`, and give its answer; None if it was dismissed."""
+        await self.push_screen(dialog)
+        self.busy -= 1
+        answer = await dialog.answer  # answering counts this flow as busy again
+        await self.pop_screen()
+        return answer
+
+    def say(self, message: str) -> None:
+        """Shown in the footer for a moment."""
+
+        def clear() -> None:
+            if self.message is message:
+                self.message = ""
+
+        self.message = message
+        asyncio.get_running_loop().call_later(MESSAGE_SECONDS, self.call_later, clear)
+
+
+def shell(node: DOMNode) -> Shell:
+    return cast(Shell, node.app)

@@ -1,0 +1,112 @@
+"""The top bar, the footer, and the line of key hints."""
+
+from circle_tui.screens.shell import shell
+from circle_tui.screens.words import line
+from rich.style import Style
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.widget import Widget
+from textual.widgets import Static
+
+from circle_tui.i18n import _
+
+TABS = {
+    "knowledge list": _("Knowledge"),
+    "memory personal": _("Memory"),
+    "knowledge conflicts": _("Conflicts"),
+    "knowledge status": _("Sync"),
+}
+_STATES = {
+    "synced": ("✓", "good"),
+    "pending": ("↑", "warn"),
+    "conflicts": ("!", "bad"),
+    "unbound": ("○", "muted"),
+    "local_only": ("○", "muted"),
+}
+
+
+def state_sign(state: str) -> tuple[str, str]:
+    return _STATES.get(state, ("×", "warn"))
+
+
+def _clickable(text: Text, action: str) -> Text:
+    text.stylize(Style(meta={"@click": action}))
+    return text
+
+
+class TopBar(Widget):
+    """`active` is the command that leads to this page."""
+
+    def __init__(self, active: str) -> None:
+        super().__init__()
+        self.auto_links = False
+        self._active = active
+
+    def render(self) -> Text:
+        bar = Text.assemble(("◯ Circle", "bold"), (_(" demo") if shell(self).demo else "", "warn"))
+        for n, (command, title) in enumerate(TABS.items(), 1):
+            style = "tab" if command == self._active else ""
+            tab = Text.assemble((f" {n} ", style or "muted"), (f"{title} ", style))
+            bar += Text(" ") + _clickable(tab, f"app.do({command!r})")
+        return bar
+
+
+class Hints(Widget):
+    """The keys that work now, as many as fit; or the app's message while there is one."""
+
+    def __init__(self, *, messages: bool = False) -> None:
+        super().__init__()
+        self.auto_links = False
+        self._messages = messages
+
+    def on_mount(self) -> None:
+        self.screen.bindings_updated_signal.subscribe(self, lambda _screen: self.refresh())
+        self.watch(self.app, "message", lambda: self.refresh(), init=False)
+
+    def render(self) -> Text:
+        if self._messages and (message := shell(self).message):
+            return line(message, "good")
+        shown = {
+            active.binding.action: (active.node is self.app, active.binding)
+            for active in reversed(self.screen.active_bindings.values())
+            if active.binding.show and active.enabled
+        }
+        hints = [
+            (
+                everywhere,
+                _clickable(
+                    Text.assemble((self.app.get_key_display(key), "key"), f" {key.description}"),
+                    f"app.simulate_key({key.key!r})",
+                ),
+            )
+            for everywhere, key in reversed(shown.values())
+        ]
+        # The app's own keys lead to all the others, so the page's last ones give way to them.
+        while sum(hint.cell_len + 2 for _app, hint in hints) > self.size.width + 2 and (
+            own := [n for n, (everywhere, _hint) in enumerate(hints) if not everywhere]
+        ):
+            del hints[own[-1]]
+        return Text("  ").join(hint for _app, hint in hints)
+
+
+class Footer(Widget):
+    def compose(self) -> ComposeResult:
+        yield Hints(messages=True)
+        yield Static(id="state")
+
+    def on_mount(self) -> None:
+        self.query_one(Static).auto_links = False
+        self.watch(self.app, "status", self._show_state)
+        self.watch(self.app, "transfer", self._show_state, init=False)
+
+    def _show_state(self) -> None:
+        app = shell(self)
+        if not (status := app.status):
+            return
+        sign, style = state_sign(status.state)
+        text = Text(f"{sign} {status.label}", style)
+        if app.transfer:
+            text = Text(_("⇅ Syncing {1:,} of {2:,}").format(*app.transfer), "warn")
+        elif status.conflicts and status.state != "conflicts":
+            text += Text(f"  ! {status._replace(state='conflicts').label}", "bad")
+        self.query_one(Static).update(_clickable(text, "app.do('knowledge status')"))

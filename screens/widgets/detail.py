@@ -1,0 +1,113 @@
+"""The pane that shows one item: its text, or its history with what each revision changed."""
+
+import asyncio
+
+from circle_tui.screens import words
+from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets import diff, document
+from circle_tui.screens.widgets.reader import Block, Reader, block
+from circle_tui.screens.widgets.rows import Rows
+from rich.padding import Padding
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.widgets import Static
+
+from circle_tui.checks import quotations
+from circle_tui.i18n import _
+from circle_tui.services import browse
+from circle_tui.services.browse import Document, Item, Revision
+
+
+class Detail(Vertical):
+    def __init__(self) -> None:
+        super().__init__(classes="pane")
+        self.item: Item | None = None
+        self.reader = Reader()
+        self.history: Rows[Revision] = Rows(_revision_row, lambda row: row.id, id="history")
+        self._about = Static(id="about")
+
+    def compose(self) -> ComposeResult:
+        yield self._about
+        yield self.history
+        yield self.reader
+
+    @property
+    def in_history(self) -> bool:
+        return self.has_class("-history")
+
+    async def show(self, item: Item | None, line: int = 0, *, history: bool = False) -> None:
+        same = bool(item and self.item and item.id == self.item.id and history == self.in_history)
+        if item == self.item and history == self.in_history and self.border_title and not line:
+            return
+        self.item, home = item, shell(self).home
+        self.set_class(history, "-history")
+        self.border_title = _("History") if history else words.KINDS[item.kind if item else "note"]
+        self._about.update(_about(item) if item else "")
+        if item and history:
+
+            async def revisions(limit: int, offset: int) -> list[Revision]:
+                return (await browse.history(home, item.id, offset + limit))[offset:]
+
+            await self.history.fill(revisions, keep=same)
+            await self._show_revision()
+        elif item and item.kind != "folder":
+            blocks = await asyncio.to_thread(_blocks, await browse.read(home, item.id))
+            if item is self.item:  # else the cursor has moved on meanwhile
+                self.reader.show(blocks, line=None if same and not line else line)
+        else:
+            self.reader.show([])
+
+    @on(Rows.Moved)
+    def _moved(self, event: Rows.Moved) -> None:
+        event.stop()
+        shell(self).work(self._show_revision)
+
+    @on(Rows.Chosen)
+    def _chosen(self, event: Rows.Chosen) -> None:
+        event.stop()
+        self.screen.set_focus(self.reader)
+
+    async def _show_revision(self) -> None:
+        item, revision, home = self.item, self.history.current, shell(self).home
+        if not (item and revision):
+            return
+        after = (await browse.read(home, item.id, revision.id)).text
+        blocks = [block(words.line(revision.path or "", "muted"))]
+        for parent in revision.parents or [None]:
+            before = (await browse.read(home, item.id, parent)).text if parent else ""
+            if parent and len(revision.parents) > 1:
+                blocks.append(block(Text(_("Against {id}").format(id=parent[:8]), "heading")))
+            changed = await asyncio.to_thread(diff.blocks, before, after)
+            blocks += changed or [block(Text(_("The text is the same."), "muted"))]
+        self.reader.show(blocks)
+
+
+def _revision_row(revision: Revision) -> list[Text]:
+    action = Text(words.ACTIONS[revision.action])
+    return [words.dotted(action, words.made(revision), revision.id[:8])]
+
+
+def _about(item: Item) -> Text:
+    tags = " ".join(f"#{tag}" for tag in item.tags)
+    facts = words.dotted(words.status(item), item.path, words.when(item.at), tags)
+    if item.conflict:
+        facts += Text("\n" + _("This is one of its versions. Press c to settle it."), "bad")
+    return facts
+
+
+def _blocks(read: Document) -> list[Block]:
+    blocks = document.blocks(read.text, read.media_type)
+    if read.item.kind != "entry":
+        return blocks
+    for quotation in read.quotations:
+        source = quotation.source.label if quotation.source else _("A source on the Hub")
+        blocks.append(block(words.line(source, "heading")))
+        blocks.append(block(Padding(words.plain(quotation.text, "italic"), (0, 0, 1, 2))))
+    if read.item.status == "verified":
+        meaning = _("Verified means that the words are in the source, not that the claim is true.")
+        blocks.append(block(Text(meaning, "muted")))
+    elif read.item.reason:
+        blocks.append(block(Text(quotations.explain(quotations.Reason(read.item.reason)), "warn")))
+    return blocks

@@ -1,0 +1,117 @@
+"""Scrolling text of any length: a block is laid out only when it comes into view."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from itertools import accumulate
+from typing import ClassVar, NamedTuple
+
+from rich.console import RenderableType
+from textual.binding import Binding, BindingType
+from textual.geometry import Region, Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+# Blocks within this many lines of the top are laid out at once, so a short text has its true height.
+EAGER_LINES = 80
+
+
+class Block(NamedTuple):
+    """`lines` is a guess at its height. `line` is where it starts in its source, from 1."""
+
+    draw: Callable[[], RenderableType]
+    lines: int = 1
+    line: int = 0
+
+
+def block(content: RenderableType = "") -> Block:
+    return Block(lambda: content)
+
+
+class Reader(ScrollView, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("j", "scroll_down", show=False),
+        Binding("k", "scroll_up", show=False),
+        Binding("g", "scroll_home", show=False),
+        Binding("end,G", "end", show=False),
+    ]
+
+    def __init__(
+        self, blocks: Iterable[Block] = (), *, id: str | None = None, classes: str | None = None
+    ) -> None:
+        super().__init__(id=id, classes=classes)
+        self._blocks = list(blocks)
+        self._laid_out: dict[int, list[Strip]] = {}
+        self._width = 0
+        self._wanted: int | None = None
+        self._measure()
+
+    def show(self, blocks: Iterable[Block], *, line: int | None = 0) -> None:
+        """Starts at the block that holds source line `line`; with None, stays where it is."""
+        self._blocks, self._laid_out = list(blocks), {}
+        if line is not None:
+            before = (n for n, block in enumerate(self._blocks) if 1 < block.line <= line)
+            self._wanted = max(before, default=0)
+        self._measure()
+        self._arrange()
+        self.refresh(layout=True)
+
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        self._set_width(width - self.styles.scrollbar_size_vertical)
+        self._lay_out(0, EAGER_LINES)
+        return self._starts[-1]
+
+    def action_end(self) -> None:
+        while self._lay_out(self._starts[-1] - self.size.height, self.size.height):
+            pass
+        self.scroll_to(y=self._starts[-1], animate=False, immediate=True)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._set_width(self.scrollable_content_region.width)
+        self._lay_out(self.scroll_offset.y, self.size.height)
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        y += self.scroll_offset.y
+        n = bisect_right(self._starts, y) - 1
+        if n not in self._laid_out:
+            return Strip.blank(self._width, self.rich_style)
+        return self._laid_out[n][y - self._starts[n]].apply_style(self.rich_style)
+
+    def _arrange(self) -> None:
+        if width := self.scrollable_content_region.width:
+            self._set_width(width)
+            self._lay_out(0, self.size.height)
+            if self._wanted is not None:
+                self._lay_out(self._starts[self._wanted], self.size.height)
+                y, self._wanted = self._starts[self._wanted], None
+                self.scroll_to(y=y, animate=False, immediate=True, force=True)
+
+    def _set_width(self, width: int) -> None:
+        if width != self._width:
+            self._width, self._laid_out = width, {}
+            self._measure()
+
+    def _lay_out(self, top: int, height: int) -> bool:
+        """Lay out the blocks that these lines fall in. Says whether any needed it."""
+        n, any_new = max(bisect_right(self._starts, top) - 1, 0), False
+        y, console = self._starts[n], self.app.console
+        options = console.options.update(width=max(self._width, 8), height=None, markup=False)
+        while n < len(self._blocks) and y < top + height:
+            if n not in self._laid_out:
+                lines = console.render_lines(self._blocks[n].draw(), options)
+                self._laid_out[n], any_new = [Strip(line) for line in lines], True
+            y, n = y + len(self._laid_out[n]), n + 1
+        if any_new:
+            self._measure()
+        return any_new
+
+    def _measure(self) -> None:
+        heights = (
+            len(self._laid_out[n]) if n in self._laid_out else block.lines
+            for n, block in enumerate(self._blocks)
+        )
+        self._starts = [0, *accumulate(heights)]
+        self.virtual_size = Size(0, self._starts[-1])

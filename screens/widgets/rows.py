@@ -1,0 +1,158 @@
+"""A list that draws only the rows in view, and fetches more as the cursor nears the end."""
+
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+from circle_tui.screens.shell import shell
+from rich.text import Text
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+T = TypeVar("T")
+Source = Callable[[int, int], Awaitable[Sequence[T]]]  # takes a limit and an offset
+
+PAGE = 60
+FAR = 10**9
+
+
+class Rows(ScrollView, Generic[T], can_focus=True):
+    """`draw` gives a row's `lines`; `key` tells a row again after its content has changed."""
+
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"rows--cursor"}
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down,j", "step(1)", show=False),
+        Binding("up,k", "step(-1)", show=False),
+        Binding("pagedown", "leaf(1)", show=False),
+        Binding("pageup", "leaf(-1)", show=False),
+        Binding("end,G", f"step({FAR})", show=False),
+        Binding("home,g", f"step({-FAR})", show=False),
+        Binding("enter", "choose", show=False),
+    ]
+
+    @dataclass
+    class Event(Message):
+        rows: "Rows[Any]"
+
+        @property
+        def control(self) -> "Rows[Any]":
+            return self.rows
+
+    class Moved(Event):
+        """The person moved the cursor."""
+
+    class Chosen(Event):
+        """Enter, or a click on the row that has the cursor."""
+
+    def __init__(
+        self,
+        draw: Callable[[T], Sequence[Text]],
+        key: Callable[[T], Hashable] = id,
+        *,
+        lines: int = 1,
+        id: str | None = None,
+        classes: str | None = None,
+    ) -> None:
+        super().__init__(id=id, classes=classes)
+        self.rows: list[T] = []
+        self.cursor = 0
+        self.empty = ""
+        self.more = False
+        self._draw, self._key, self._lines = draw, key, lines
+        self._source: Source[T] | None = None
+        self._fetches = 0
+
+    @property
+    def current(self) -> T | None:
+        return self.rows[self.cursor] if self.rows else None
+
+    def show(self, rows: Sequence[T], *, keep: bool = True) -> None:
+        """With `keep`, the cursor stays on its row, or in its place if that row is gone."""
+        was = self._key(self.rows[self.cursor]) if keep and self.rows else None
+        place = self.cursor if keep else 0
+        self.rows = list(rows)
+        self.virtual_size = Size(0, max(len(rows) * self._lines, 1))
+        found = next((n for n, row in enumerate(rows) if self._key(row) == was), place)
+        if found != self.cursor or not keep or found >= len(rows):
+            self._put_cursor(found)
+        self.refresh(layout=True)
+
+    async def fill(self, source: Source[T], *, keep: bool = True) -> None:
+        self._source = source
+        await self._fetch(max(len(self.rows), PAGE) if keep else PAGE, 0, keep=keep)
+
+    async def find(self, key: Hashable) -> bool:
+        """Put the cursor on the row with this key, fetching as far as it takes."""
+        while (found := [n for n, row in enumerate(self.rows) if self._key(row) == key]) == []:
+            if not self.more:
+                return False
+            await self._fetch(4 * len(self.rows), len(self.rows))
+        self._put_cursor(found[0])
+        return True
+
+    async def _fetch(self, limit: int, offset: int, *, keep: bool = True) -> None:
+        assert self._source
+        self._fetches = mine = self._fetches + 1
+        found = await self._source(limit + 1, offset)
+        if mine == self._fetches:  # else a later fetch has overtaken this one
+            self.more = len(found) > limit
+            self.show([*self.rows[:offset], *found[:limit]], keep=keep)
+
+    def _put_cursor(self, n: int) -> None:
+        self.cursor = max(0, min(n, len(self.rows) - 1))
+        self._follow_cursor()
+        self.refresh()
+
+    def _follow_cursor(self) -> None:
+        if self.size.height:
+            row = Region(0, self.cursor * self._lines, 1, self._lines)
+            self.scroll_to_region(row, animate=False, immediate=True, force=True)
+
+    def on_resize(self) -> None:
+        self._follow_cursor()
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        if self.more and new_value >= self.max_scroll_y > 0:
+            shell(self).work(self._fetch, PAGE, len(self.rows))
+
+    def action_step(self, by: int) -> None:
+        async def step() -> None:
+            if self.more and self.cursor + by >= len(self.rows):
+                await self._fetch(max(by, PAGE), len(self.rows))
+            self._put_cursor(self.cursor + by)
+            self.post_message(self.Moved(self))
+
+        shell(self).work(step)
+
+    def action_leaf(self, direction: int) -> None:
+        self.action_step(direction * max(self.size.height // self._lines - 1, 1))
+
+    def action_choose(self) -> None:
+        if self.rows:
+            self.post_message(self.Chosen(self))
+
+    def on_click(self, event: events.Click) -> None:
+        if offset := event.get_content_offset(self):
+            n = (offset.y + self.scroll_offset.y) // self._lines
+            if n == self.cursor:
+                self.action_choose()
+            elif n < len(self.rows):
+                self.action_step(n - self.cursor)
+
+    def render_line(self, y: int) -> Strip:
+        n, part = divmod(y + self.scroll_offset.y, self._lines)
+        width, style = self.scrollable_content_region.width, self.rich_style
+        if n < len(self.rows):
+            bar = "▌" if n == self.cursor else " "
+            text = Text.assemble((bar, "key"), self._draw(self.rows[n])[part])
+            if n == self.cursor:
+                style = self.get_component_rich_style("rows--cursor")
+        else:
+            text = Text.assemble(" ", (self.empty if y == 0 and not self.rows else "", "muted"))
+        text.truncate(width, overflow="ellipsis", pad=True)
+        return Strip(text.render(self.app.console)).apply_style(style)

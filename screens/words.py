@@ -1,0 +1,83 @@
+"""Items, states and times as styled text. Whatever a person wrote passes through `plain`."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from rich.text import Text
+
+from circle_tui.checks.text import printable
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
+from circle_tui.services.browse import Item, Revision
+
+# Each state has a sign of its own, so that none is told by colour alone.
+_STATUS = {
+    "current": ("·", "muted", ""),
+    "verified": ("✓", "good", _("Verified")),
+    "unverified": ("?", "warn", _("Unverified")),
+    "enabled": ("●", "good", _("Enabled")),
+    "disabled": ("○", "muted", _("Disabled")),
+    "conflict": ("!", "bad", _("In conflict")),
+    "deleted": ("×", "muted", _("In the trash")),
+}
+KINDS = {
+    "folder": _("Folder"),
+    "note": _("Note"),
+    "entry": _("Entry"),
+    "memory": _("Memory"),
+    "pack": _("Pack"),
+}
+ACTIONS = {
+    "created": _("Created"),
+    "edited": _("Edited"),
+    "renamed": _("Renamed"),
+    "moved": _("Moved"),
+    "enabled": _("Enabled"),
+    "disabled": _("Disabled"),
+    "deleted": _("Deleted"),
+    "restored": _("Restored"),
+    "resolved": _("Settled"),
+}
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Never markup, and never a control character."""
+    return Text(printable(text), style)
+
+
+def line(text: str, style: str = "", marks: Iterable[tuple[int, int]] = ()) -> Text:
+    shown = plain(text.replace("\r", " ").replace("\n", " ").replace("\t", " "), style)
+    for start, end in marks:
+        shown.stylize("mark", start, end)
+    return shown
+
+
+def dotted(*parts: Text | str) -> Text:
+    shown = (line(part, "muted") if isinstance(part, str) else part for part in parts if part)
+    return Text(" · ", "muted").join(shown)
+
+
+def sign(item: Item) -> Text:
+    symbol, style, _word = _STATUS["conflict" if item.conflict else item.status]
+    return Text.assemble((symbol, style), " ")
+
+
+def status(item: Item) -> Text:
+    symbol, style, word = _STATUS[item.status]
+    return Text(f"{symbol} {word}" if word else "", style)
+
+
+def titled(item: Item) -> Text:
+    return sign(item) + line(item.title or item.name or "/")
+
+
+def when(at: float | None) -> str:
+    return "" if at is None else f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M}"
+
+
+def made(revision: Revision) -> Text:
+    return dotted(revision.origin.author, when(revision.origin.at))
+
+
+def refusal(error: CircleError) -> Text:
+    return Text("\n").join(filter(None, [plain(error.message, "bad"), plain(error.next)]))
