@@ -1,4 +1,8 @@
-"""The same jobs for Circle and its peers. Each function returns its figures by name."""
+"""The same jobs for Circle and its peers.
+
+A job takes the number of its round and returns its Cost. `import_` and `first_sync` start afresh
+each round; the other jobs use what the last round left.
+"""
 
 import json
 import os
@@ -9,121 +13,155 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.benchmarks.measure import Program, mebibytes, median
+from tests.benchmarks.corpora import QUERIES
+from tests.benchmarks.measure import Cost, Program, cpu_so_far
 
-QUERIES = ["compress", "docker image", "ssh key", "file", "zebra", "git branch", "network"]
-REPEATS = range(5)
 CIRCLE = [str(Path(sys.executable).with_name("circle"))]
 
 
-def peer(name):
+def installed(name):
     """The command in $QMD or $JOPLIN, or the program on the PATH; None if there is none."""
     command = os.environ.get(name.upper()) or shutil.which(name)
     return command and shlex.split(command)
 
 
-def circle(work, notes, tenth):
-    home = Program(CIRCLE, work / "large")
-    figures = circle_locally(home, notes)
-    with hub(work / "hub") as join:
-        a, b = (join(Program(CIRCLE, work / name), "tenth") for name in "ab")
-        a.run("import", tenth)
-        figures["first sync of a tenth"] = a.run("sync").seconds + b.run("sync").seconds
-        figures["sync one edit"] = sync_edits(a)
-        up, down = (join(one, "all").run("sync") for one in (home, Program(CIRCLE, work / "c")))
-        figures["first sync"] = up.seconds + down.seconds
-        figures["first sync memory"] = max(up.megabytes, down.megabytes)
-        figures["sync one edit of all"] = sync_edits(home)
-    return figures
+class Hub:
+    def __init__(self, admin, server):
+        self.admin, self.server = admin, server
+        self.url = server.stdout.readline().strip()
+        self.accounts = 0
 
-
-def circle_locally(home, notes):
-    imported = home.run("import", notes)
-    disk = mebibytes(home.user)
-    write = [home.run("add", f"Statement {n}").seconds for n in REPEATS]
-    return {
-        "import": imported.seconds,
-        "import memory": imported.megabytes,
-        "disk": disk,
-        "import again": home.run("import", notes).seconds,
-        "search": median(home.run("search", query).seconds for query in QUERIES),
-        "write": median(write),
-        "first screen": median(home.first_screen(b"Statement 4") for _ in REPEATS),
-    }
-
-
-def sync_edits(home):
-    def once(n):
-        home.run("new", f"/bench {n}.md", "--file", "-", input=b"first")
-        home.run("sync")
-        home.run("edit", f"/bench {n}.md", "--file", "-", input=b"second")
-        return home.run("sync").seconds
-
-    return median(map(once, REPEATS))
+    def join(self, *homes):
+        """Connect the homes to one new account."""
+        self.accounts += 1
+        self.admin.run("hub", "user", "add", self.accounts, "--data", "data")
+        token = self.admin.output.splitlines()[0].encode()
+        for home in homes:
+            home.run("connect", self.url, "--token-stdin", "--yes", input=token)
 
 
 @contextmanager
-def hub(data):
-    """Serves a Hub, and yields a function that connects a home to one of its accounts."""
-    admin, tokens = Program(CIRCLE, data), {}
-    serve = ["hub", "serve", "--data", data, "--port", 0]
-    with admin.start(
-        *serve, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-    ) as server:
-        url = server.stdout.readline().strip()
-
-        def join(home, account):
-            if account not in tokens:
-                added = admin.run("hub", "user", "add", account, "--data", data, "--json")
-                [line] = [line for line in added.output.splitlines() if line.startswith("{")]
-                tokens[account] = json.loads(line)["token"]
-            home.run("connect", url, "--token-stdin", "--yes", input=tokens[account].encode())
-            return home
-
+def serving(work):
+    admin = Program(CIRCLE, work)
+    serve = ["hub", "serve", "--data", "data", "--port", 0]
+    with admin.start(*serve, stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield join
+            yield Hub(admin, server)
         finally:
             server.terminate()
 
 
-def qmd(work, notes, tenth):
-    program = Program(peer("qmd"), work, NODE_LLAMA_CPP_SKIP_DOWNLOAD="true")
-    imported = program.run("collection", "add", notes, "--name", "kb")
-    search = median(program.run("search", query).seconds for query in QUERIES)
-    return {"import": imported.seconds, "search": search}
+class Circle:
+    def __init__(self, work, corpus, hub):
+        self.work, self.corpus, self.hub = work, corpus, hub
+
+    def _fresh(self, name):
+        shutil.rmtree(self.work / name, ignore_errors=True)
+        return Program(CIRCLE, self.work / name, CIRCLE_HOME=str(self.work / name))
+
+    def import_(self, n):
+        self.home = self._fresh("home")
+        return self.home.run("import", self.corpus.folder, expect=f"{self.corpus.count:,} added")
+
+    def import_again(self, n):
+        unchanged = f"{self.corpus.count:,} unchanged"
+        return self.home.run("import", self.corpus.folder, expect=unchanged)
+
+    def search(self, n):
+        return self.home.run("search", QUERIES[n % len(QUERIES)], expect=".md")
+
+    def write(self, n):
+        self.newest = f"Statement{n}"
+        return self.home.run("add", self.newest)
+
+    def first_screen(self, n):
+        return self.home.first_screen(self.newest.encode())
+
+    def first_sync(self, n):
+        self.import_(n)
+        other = self._fresh("other")
+        self.hub.join(self.home, other)
+        before = cpu_so_far(self.hub.server)
+        cost = self.home.run("sync").then(other.run("sync"))
+        cost = cost.then(Cost(0, cpu_so_far(self.hub.server) - before))
+        other.run("ls", "-r")
+        assert other.output.count(".md\n") == self.corpus.count
+        return cost
+
+    def edit(self, n):
+        """Leave one edit of a synced note unsent."""
+        self.home.run("new", f"/edited{n}.md", "--file", "-", input=b"first")
+        self.home.run("sync")
+        self.home.run("edit", f"/edited{n}.md", "--file", "-", input=b"second")
+
+    def sync_edit(self, n):
+        self.edit(n)
+        return self.home.run("sync", expect="Sent 1,")
 
 
-def joplin(work, notes, tenth):
-    def profile(name):
-        # Without these settings it calls outside services.
-        settings = {"trackLocation": False, "autoUpdateEnabled": False, "sync.interval": 0}
-        settings |= {
+class Qmd:
+    name = "qmd"
+
+    def __init__(self, work, corpus):
+        self.work, self.corpus = work, corpus
+
+    def import_(self, n):
+        shutil.rmtree(self.work, ignore_errors=True)
+        self.home = Program(installed("qmd"), self.work, NODE_LLAMA_CPP_SKIP_DOWNLOAD="true")
+        add = ["collection", "add", self.corpus.folder, "--name", "kb"]
+        return self.home.run(*add, expect=f"{self.corpus.count} new")
+
+    def search(self, n):
+        return self.home.run("search", QUERIES[n % len(QUERIES)], expect="qmd://kb/")
+
+
+class Joplin:
+    name = "Joplin"
+
+    def __init__(self, work, corpus):
+        self.work, self.corpus = work, corpus
+
+    def _profile(self, name):
+        settings = {
+            # Without these it calls outside services.
+            "trackLocation": False,
+            "autoUpdateEnabled": False,
             "autoUploadCrashDumps": False,
+            "sync.interval": 0,
+            # It syncs with a local folder, so it waits for no server.
             "sync.target": 2,
-            "sync.2.path": str(work / "target"),
+            "sync.2.path": str(self.work / "target"),
         }
-        file = work / name / ".config/joplin/settings.json"
+        file = self.work / name / ".config/joplin/settings.json"
         file.parent.mkdir(parents=True)
         file.write_text(json.dumps(settings))
-        return Program(peer("joplin"), work / name)
+        return Program(installed("joplin"), self.work / name)
 
-    def fill(program, folder):
-        program.run("mkbook", "kb")
-        program.run("import", "--format", "md", folder, "kb")
-        program.run("use", "kb")
-        return program
+    def import_(self, n):
+        shutil.rmtree(self.work, ignore_errors=True)
+        (self.work / "target").mkdir(parents=True)
+        self.home = self._profile("home")
+        self.home.run("mkbook", "kb")
+        self.home.run("use", "kb")
+        return self.home.run("import", "--format", "md", self.corpus.folder, "kb")
 
-    def sync_edit(n):
-        a.run("mknote", f"bench{n}")
-        a.run("sync")
-        a.run("set", f"bench{n}", "body", "second")
-        return a.run("sync").seconds
+    def write(self, n):
+        self.newest = f"Statement{n}"
+        return self.home.run("mknote", self.newest)
 
-    large, a, b = fill(profile("large"), notes), fill(profile("a"), tenth), profile("b")
-    (work / "target").mkdir(exist_ok=True)
-    return {
-        "write": median(large.run("mknote", f"Statement {n}").seconds for n in REPEATS),
-        "first screen": median(large.first_screen(b"Statement 4") for _ in REPEATS),
-        "first sync of a tenth": a.run("sync").seconds + b.run("sync").seconds,
-        "sync one edit": median(map(sync_edit, REPEATS)),
-    }
+    def first_screen(self, n):
+        return self.home.first_screen(self.newest.encode())
+
+    def first_sync(self, n):
+        self.import_(n)
+        other = self._profile("other")
+        other.run("status")  # makes its database, as connecting does for Circle
+        cost = self.home.run("sync").then(other.run("sync"))
+        other.run("status", expect=f"Note: {self.corpus.count}/{self.corpus.count}")
+        return cost
+
+    def sync_edit(self, n):
+        self.home.run("mknote", f"edited{n}")
+        self.home.run("sync")
+        self.home.run("set", f"edited{n}", "body", "second")
+        return self.home.run("sync", expect="Updated remote items: 1")

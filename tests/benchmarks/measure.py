@@ -17,8 +17,21 @@ from typing import NamedTuple
 
 class Cost(NamedTuple):
     seconds: float
-    megabytes: float
-    output: str
+    cpu: float = 0
+    megabytes: float = 0
+
+    def then(self, other):
+        peak = max(self.megabytes, other.megabytes)
+        return Cost(self.seconds + other.seconds, self.cpu + other.cpu, peak)
+
+
+def race(rounds, *jobs):
+    """Each job's median cost. They take turns, so that a busy moment slows all of them alike."""
+    turns = [[job(n) for job in jobs] for n in range(rounds)]
+    return [
+        Cost(*map(statistics.median, zip(*costs, strict=True)))
+        for costs in zip(*turns, strict=True)
+    ]
 
 
 class Program:
@@ -26,7 +39,7 @@ class Program:
 
     def __init__(self, command, user: Path, **environment):
         user.mkdir(parents=True, exist_ok=True)
-        self.command, self.user = list(command), user
+        self.command, self.user, self.output = list(command), user, ""
         self.environment = {
             "PATH": os.environ["PATH"],
             "HOME": str(user),
@@ -36,9 +49,11 @@ class Program:
         } | environment
 
     def start(self, *args, **options):
-        return subprocess.Popen([*self.command, *map(str, args)], env=self.environment, **options)
+        command = [*self.command, *map(str, args)]
+        return subprocess.Popen(command, env=self.environment, cwd=self.user, **options)
 
-    def run(self, *args, input=b""):
+    def run(self, *args, input=b"", expect=""):
+        """`expect` must be in the output: a peer can fail and still exit with 0."""
         with tempfile.TemporaryFile() as output:
             began = time.perf_counter()
             process = self.start(*args, stdin=subprocess.PIPE, stdout=output, stderr=output)
@@ -48,12 +63,13 @@ class Program:
             seconds = time.perf_counter() - began
             process.returncode = os.waitstatus_to_exitcode(status)
             output.seek(0)
-            text = output.read().decode(errors="replace")
-        assert process.returncode == 0, f"{self.command[-1]} {args} failed:\n{text[-2000:]}"
-        return Cost(seconds, usage.ru_maxrss / 1024, text)
+            self.output = output.read().decode(errors="replace")
+        done = process.returncode == 0 and expect in self.output
+        assert done, f"{self.command[-1]} {args} failed:\n{self.output[-2000:]}"
+        return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
     def first_screen(self, showing: bytes):
-        """Seconds until the program has drawn `showing` on a terminal."""
+        """The wait until the program has drawn `showing` on a terminal."""
         ours, theirs = pty.openpty()
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 140, 0, 0))
         began, drawn = time.perf_counter(), b""
@@ -62,7 +78,7 @@ class Program:
             while showing not in drawn:
                 assert select.select([ours], [], [], 30)[0], f"never drawn:\n{drawn[-2000:]}"
                 drawn += os.read(ours, 65536)
-            return time.perf_counter() - began
+            return Cost(time.perf_counter() - began)
         finally:
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()
@@ -70,8 +86,9 @@ class Program:
             os.close(theirs)
 
 
-def median(seconds):
-    return statistics.median(seconds)
+def cpu_so_far(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def mebibytes(folder: Path):
