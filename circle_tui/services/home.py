@@ -1,5 +1,6 @@
 """An open home, and how a plain function over a transaction becomes an async service."""
 
+import os
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from functools import wraps
@@ -32,7 +33,7 @@ async def open_home(path: Path | None = None) -> AsyncIterator[Home]:
         import platformdirs
 
         path = platformdirs.user_data_path("circle", appauthor=False)
-    home = Home(path.expanduser().absolute())
+    home = Home(Path(os.path.expanduser(path)).absolute())  # noqa: PTH111 (pathlib fails on `~x`)
     try:
         await home.store.open()
         yield home

@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from circle_tui.checks.credentials import redacted_path
 from circle_tui.errors import CircleError
 from circle_tui.format.kinds import MIB
 from circle_tui.i18n import _
@@ -33,6 +34,11 @@ class Report:
     counts: Counter[str] = field(default_factory=Counter)
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[Skipped] = field(default_factory=list)
+
+    def skip(self, path: str, reason: str) -> None:
+        if (shown := redacted_path(path)) != path:
+            reason = _("Its path holds a credential. Rename it.")
+        self.skipped.append(Skipped(shown, reason))
 
     @property
     def summary(self) -> str:
@@ -62,7 +68,7 @@ async def import_paths(
         except CircleError as error:
             if len(paths) == 1:
                 raise
-            report.skipped.append(Skipped(str(path), error.message))
+            report.skip(str(path), error.message)
     if not walks:
         raise CircleError("unreadable", report.skipped[0].reason, _("Check the paths."))
     first = walks[0].top
@@ -134,12 +140,12 @@ def _find(starts: list[tuple[Walk, Source]], report: Report) -> dict[str, Source
     for walk, start in starts:
         for source in walk.below(start) if os.path.lexists(start.path) else ():
             if isinstance(source, Skipped):
-                report.skipped.append(source)
+                report.skip(*source)
             elif (first := found.setdefault(source.place, source)) != source and not (
                 first.is_folder and source.is_folder
             ):
-                reason = _("{other} goes to the same path.").format(other=first.path)
-                report.skipped.append(Skipped(source.path, reason))
+                reason = _("{other} goes to the same path.").format(other=redacted_path(first.path))
+                report.skip(source.path, reason)
     return found
 
 
@@ -151,7 +157,7 @@ def _read(
     for source in batch:
         file = intake.read(source, known.get(source))
         if isinstance(file, Skipped):
-            report.skipped.append(file)
+            report.skip(*file)
         elif file is None:
             report.counts["unchanged"] += not source.is_folder
         else:
@@ -166,8 +172,8 @@ def _read(
 
 def _count(report: Report, file: intake.File, outcome: str | CircleError) -> None:
     if isinstance(outcome, CircleError):
-        report.skipped.append(Skipped(file.source.path, str(outcome)))
+        report.skip(file.source.path, str(outcome))
     elif not file.source.is_folder:
         report.counts.update(["updated", outcome] if outcome == "conflicts" else [outcome])
         if file.warning:
-            report.warnings.append(Skipped(file.source.path, file.warning))
+            report.warnings.append(Skipped(redacted_path(file.source.path), file.warning))

@@ -7,6 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
+from circle_tui.checks.credentials import redacted_path
 from circle_tui.errors import CircleError
 from circle_tui.format.canonical import normal_text
 from circle_tui.format.folders import join
@@ -31,7 +32,11 @@ class Skipped(NamedTuple):
 
 def top(path: Path, into: str | None) -> Source:
     """A path that the person named. A folder's contents go into `into`, and so does a file."""
-    path = Path(os.path.abspath(path.expanduser()))  # noqa: PTH100 (a link keeps its own name)
+    # pathlib would lose a link's own name, and fail on a file called `~draft.md`.
+    path = Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
+    if (shown := redacted_path(str(path))) != str(path):
+        message = _("The path {path} holds a credential.").format(path=shown)
+        raise CircleError("credential", message, _("Rename it."))
     try:
         is_folder = stat.S_ISDIR(path.stat().st_mode)
     except OSError as error:

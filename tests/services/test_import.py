@@ -1,12 +1,13 @@
 import asyncio
 import os
 import shutil
-from contextlib import aclosing
+from contextlib import aclosing, closing
 from pathlib import Path
 
 import pytest
 
 from circle_tui.errors import CircleError
+from circle_tui.hub.server import Hub
 from circle_tui.services import browse, conflicts, edits, entries, exporting, importing, search
 from tests.support import (
     delete,
@@ -235,3 +236,31 @@ async def test_export_overwrites_only_when_told_to(home, tmp_path):
     assert (out / "a.md").read_text() == "theirs"
     await exporting.export(home, out, overwrite=True)
     assert (out / "a.md").read_text() == "circle's"
+
+
+async def test_a_credential_in_a_path_is_neither_repeated_nor_stored(home, folder):
+    line, value = secret_line()
+    files = {f"{line}.md": "text", f"sub/{line}.png": bytes(99), f"{line}/c.md": "text"}
+    write_files(folder, files)
+    report = await importing.import_paths(home, [folder, folder / line / "gone"])
+    assert {str(Path(path).relative_to(folder)) for path, _ in report.skipped} == {
+        *("<credential>", "<credential>/c.md", "<credential>/gone", "sub/<credential>")
+    }
+    assert all("path holds a credential" in reason for _, reason in report.skipped)
+    assert report.counts["added"] == 2
+    with pytest.raises(CircleError, match="holds a credential") as refusal:
+        await run(home, folder / line, into="/elsewhere")
+    assert value not in f"{report} {refusal.value}"
+    assert not any(value.encode() in file.read_bytes() for file in home.path.iterdir())
+
+
+async def test_a_hub_token_is_not_imported(home, tmp_path):
+    with closing(Hub(tmp_path / "hub")) as hub:
+        source = write_files(tmp_path / "other home", {"hub-token": hub.add_user("me")})
+    [(_, reason)] = (await importing.import_paths(home, [source])).skipped
+    assert "access token" in reason
+
+
+async def test_a_name_may_start_with_a_tilde(home, tmp_path, monkeypatch):
+    monkeypatch.chdir(write_files(tmp_path, {"~draft.md": "text"}))
+    assert await run(home, Path("~draft.md")) == {"added": 1}

@@ -44,6 +44,17 @@ def scan_object(obj: Obj, load: Load | None = None) -> Finding | None:
     return finding
 
 
+def redacted_path(path: str) -> str:
+    """`path` without the names that hold a credential."""
+    if not scan_text(path):
+        return path
+    names = [_("<credential>") if scan_text(name) else name for name in path.split("/")]
+    # A value may span a slash, and then no one name shows it.
+    while scan_text("/".join(names)):
+        names[-2:] = [_("<credential>")]
+    return "/".join(names)
+
+
 def describe(finding: Finding) -> str:
     words = {
         "private_key": _("a private key on line {line}"),

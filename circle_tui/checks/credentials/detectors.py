@@ -58,6 +58,11 @@ def _is_issued(value: str) -> bool:
     return regex(r"[A-Za-z0-9]{12}").search(value) is not None and is_token(value[:200])
 
 
+def _is_hub_token(value: str) -> bool:
+    """A name of just that length has no capitals scattered through it."""
+    return len(regex("[A-Z]+").findall(value)) > 2
+
+
 def _is_login(encoded: str) -> bool:
     login = regex(r"[^:\s]*:([^\r\n]+)\n?").fullmatch(from_base64(encoded) or "")
     return login is not None and (is_password(login[1]) or _is_odd_word(login[1]))
@@ -89,6 +94,7 @@ _PEM = (
 )
 _PUTTY = r"Private-Lines: ?\d{1,4}\s{1,80}+(?P<value>[A-Za-z0-9+/]{32,64})"
 _JWT = r"(?P<value>e(?<![\w-]e)[wy][\w-]{10,}+)\.[\w-]{2,}+\.[\w-]{10}"
+_HUB_TOKEN = r"(?a)circle_(?P<value>[\w-]{43})(?![\w-])"
 _TOKEN = r"(?P<value>[\w.~+/=-]{%d,200})"
 _HEADER = (
     r"""["'\]]{0,2}[ ]?%s[ \t]{0,20}["'`]?(?!(?i:basic) )(?:[A-Za-z-]{1,20} )?""" + _TOKEN % 16
@@ -126,6 +132,7 @@ _RULES = (
     _Rule("basic_credential", "basic", r"(?i:basic) (?P<value>[A-Za-z0-9+/]{8,400})", _is_login),
     _Rule("basic_credential", "://", _URL, is_password),
     _Rule("basic_credential", "curl", _CURL, is_password),
+    _Rule("bearer_credential", "circle_", _HUB_TOKEN, _is_hub_token),
     _Rule("bearer_credential", "bearer", r"(?i:bearer)[ \t]{1,20}" + _TOKEN % 20, _is_mixed),
     _Rule("bearer_credential", "authorization", "(?i:authorization)" + _HEADER % "[:=]", _is_mixed),
     _Rule("bearer_credential", "api-key", "(?i:api-key)" + _HEADER % ":", _is_mixed),
