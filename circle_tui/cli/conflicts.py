@@ -16,6 +16,7 @@ from circle_tui.services import conflicts as settling
 from circle_tui.services.home import Home
 
 SHOWN_LINES = 12
+FEWEST_REMOVED = 3
 
 
 @click.command()
@@ -94,20 +95,34 @@ def _members(conflict: settling.Conflict) -> dict[str, Any]:
 
 def _text(conflict: settling.Conflict) -> str:
     lines = [line(conflict.item), f"  {conflict.explanation}"]
-    base = ((conflict.base or conflict.versions[0]).text or "").splitlines()
+    texts = [version.text for version in conflict.versions if version.text is not None]
     for n, (revision, text) in enumerate(conflict.versions, 1):
         where = f" → {revision.path}" if revision.path not in (None, conflict.item.path) else ""
         origin = revision.origin
         lines.append(f"  {n}. {revision.action}{where} · {origin.author} · {when(origin.at)}")
-        differences = [] if text is None else list(_differences(base, text.splitlines()))
-        lines += differences[:SHOWN_LINES]
-        if more := len(differences[SHOWN_LINES:]):
-            lines.append("     " + _("and {more:,} more lines").format(more=more))
+        # With no common ancestor, a version shows against another one.
+        base = conflict.base.text if conflict.base else next((t for t in texts if t != text), text)
+        differences = [] if text is None else list(_differences(base or "", text))
+        shown = _fitted(differences)
+        lines += [f"     {line}" for line in shown]
+        if more := len(differences) - len(shown):
+            told = _("{more:,} more lines; see `circle show {id} --revision {revision}`")
+            told = told.format(more=more, id=conflict.item.id, revision=revision.id[:12])
+            lines.append(f"     {told}")
     return "\n".join(lines)
 
 
-def _differences(old: list[str], new: list[str]) -> Iterator[str]:
+def _differences(base: str, text: str) -> Iterator[str]:
+    old, new = base.splitlines(), text.splitlines()
     for tag, old_start, old_end, new_start, new_end in opcodes(old, new):
         if tag != "equal":
-            yield from (f"     - {line}" for line in old[old_start:old_end])
-            yield from (f"     + {line}" for line in new[new_start:new_end])
+            yield from (f"- {line}" for line in old[old_start:old_end])
+            yield from (f"+ {line}" for line in new[new_start:new_end])
+
+
+def _fitted(differences: list[str]) -> list[str]:
+    """The lines that fit, in their order. One chooses by the new text, so it gets most room."""
+    removed = [n for n, line in enumerate(differences) if line.startswith("-")]
+    added = [n for n, line in enumerate(differences) if not line.startswith("-")]
+    by_claim = removed[:FEWEST_REMOVED] + added + removed[FEWEST_REMOVED:]
+    return [differences[n] for n in sorted(by_claim[:SHOWN_LINES])]

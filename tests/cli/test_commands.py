@@ -185,3 +185,22 @@ def test_a_command_loads_only_what_it_uses(tmp_path, command):
 def test_every_command_is_documented():
     page = (Path(__file__).parents[2] / "docs" / "commands.md").read_text()
     assert [name for name in COMMANDS if f"`{name}" not in page] == []
+
+
+def test_a_long_conflict_shows_each_new_text_and_how_to_see_the_rest(circle, tmp_path):
+    def lines(word):
+        return "".join(f"{word} {n}\n" for n in range(30))
+
+    circle("import", write_files(tmp_path / "n", {"a.md": lines("old")}))
+    circle("edit", "/n/a.md", "--file", "-", input=lines("mine"))
+    circle("import", write_files(tmp_path / "n", {"a.md": lines("disk")}))
+    shown = circle.run("conflicts").stdout
+    assert all(line in shown for line in ("- old 0", "+ mine 8", "+ disk 8"))
+    commands = re.findall(r"48 more lines; see `circle (.*)`", shown)
+    assert [circle(*words.split())["text"] for words in commands] == [lines("mine"), lines("disk")]
+
+
+def test_versions_with_no_common_ancestor_each_show_their_text(circle, tmp_path):
+    circle("new", "/n/a.md", "--file", "-", input="mine\n")
+    circle("import", write_files(tmp_path / "n", {"a.md": "disk\n"}))
+    assert re.findall(r"\+ (\w+)", circle.run("conflicts").stdout) == ["mine", "disk"]
