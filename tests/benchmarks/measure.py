@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 import termios
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,16 +75,17 @@ class Program:
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 140, 0, 0))
         began, drawn = time.perf_counter(), b""
         process = self.start(stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True)
+        os.close(theirs)
         try:
-            while showing not in drawn:
-                assert select.select([ours], [], [], 30)[0], f"never drawn:\n{drawn[-2000:]}"
-                drawn += os.read(ours, 65536)
+            with suppress(OSError):  # the terminal closes when the program ends
+                while showing not in drawn and select.select([ours], [], [], 30)[0]:
+                    drawn += os.read(ours, 65536)
+            assert showing in drawn, f"never drawn:\n{drawn[-2000:].decode(errors='replace')}"
             return Cost(time.perf_counter() - began)
         finally:
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()
             os.close(ours)
-            os.close(theirs)
 
 
 def cpu_so_far(process):
