@@ -8,6 +8,7 @@ import asyncio
 import os
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from circle_tui.checks.credentials import redacted_path
 from circle_tui.errors import CircleError
 from circle_tui.format.kinds import MIB
 from circle_tui.i18n import _
-from circle_tui.services import intake
+from circle_tui.services import intake, renames
 from circle_tui.services.home import Home
 from circle_tui.services.walking import Skipped as Skipped
 from circle_tui.services.walking import Source, Walk, top
@@ -87,35 +88,27 @@ async def watch(
     progress: Progress = lambda done, total: None,
 ) -> AsyncIterator[Report]:
     """Import, then follow edits and renames until cancelled. Yields a report for each round."""
-    from watchfiles import awatch
+    from circle_tui.services.watching import changed_paths
 
     walks = [Walk(top(path, into), exclude, home.path) for path in paths]
-    # A file is watched through its folder, because editors save by replacing it.
-    folders = {w.top.path if w.top.is_folder else str(Path(w.top.path).parent) for w in walks}
-    started = False
-    # The first, empty round says that the watcher is running, so no edit slips between the two.
-    async for events in awatch(
-        *folders,
-        watch_filter=lambda _event, path: not Path(path).is_relative_to(home.path),
-        recursive=any(walk.top.is_folder for walk in walks),
-        step=100,
-        rust_timeout=250,
-        yield_on_timeout=True,
-        ignore_permission_denied=True,
-    ):
-        if not started:
-            started = True
-            yield await import_paths(home, paths, into=into, exclude=exclude, progress=progress)
-        touched = [
-            (walk, source)
-            for path in sorted({path for _event, path in events})
-            for walk in walks
-            if Path(path).is_relative_to(walk.top.path) and (source := walk.at(path))
-        ]
-        if touched:
-            report = Report()
-            await _import(home, touched, report, progress)
-            if report.counts["added"] or report.counts["updated"] or report.skipped:
+    async with aclosing(changed_paths([walk.top for walk in walks], home.path)) as rounds:
+        await anext(rounds)
+        report = await import_paths(home, paths, into=into, exclude=exclude, progress=progress)
+        yield report
+        async for changed in rounds:
+            told, report = report.skipped, Report()
+            touched = [
+                (walk, source)
+                for path in sorted(changed)
+                for walk in walks
+                if Path(path).is_relative_to(walk.top.path) and (source := walk.at(path))
+            ]
+            for walk, source in touched:
+                if source == walk.top and not Path(source.path).exists():
+                    report.skip(source.path, _("It is gone, and is followed again if it returns."))
+            if touched:
+                await _import(home, touched, report, progress)
+            if report.counts["added"] or report.counts["updated"] or {*report.skipped} - {*told}:
                 yield report
 
 
@@ -123,7 +116,12 @@ async def _import(
     home: Home, starts: list[tuple[Walk, Source]], report: Report, progress: Progress
 ) -> None:
     found = await asyncio.to_thread(_find, starts, report)
-    vanished = await home.store.read(intake.vanished, [start for _walk, start in starts], found)
+    tops = [start for _walk, start in starts]
+    vanished = await home.store.read(intake.vanished, tops, found)
+    if vanished and (votes := await home.store.read(renames.evidence, found, vanished)):
+        moved = await home.store.write(renames.follow, votes)
+        report.counts.update(updated=moved, unchanged=-moved)  # below, they count as unchanged
+        vanished = await home.store.read(intake.vanished, tops, found)
     sources = list(found.values())
     for start in range(0, len(sources), BATCH_FILES):
         batch = sources[start : start + BATCH_FILES]

@@ -1,6 +1,7 @@
 """What one imported file does to the store: a new note, a new revision, or nothing."""
 
 import os
+from itertools import takewhile
 from typing import NamedTuple
 
 from circle_tui.checks import front_matter, text
@@ -17,7 +18,7 @@ from circle_tui.store.changes import Change, commit
 from circle_tui.store.db import Db, StoreFailure
 from circle_tui.store.items import Item
 
-_AT_OR_BELOW = "(place = ?1 OR place > rtrim(?1, '/') || '/' AND place < rtrim(?1, '/') || '0')"
+AT_OR_BELOW = "(place = ?1 OR place > rtrim(?1, '/') || '/' AND place < rtrim(?1, '/') || '0')"
 
 
 class File(NamedTuple):
@@ -69,7 +70,7 @@ def last_imported(db: Db, sources: list[Source]) -> dict[Source, str]:
     return {
         source: record.revision.body.get("raw_sha256", "")
         for source in sources
-        if (record := _record(db, source.place)) and record.path == source.path
+        if (record := recorded(db, source.place)) and record.path == source.path
     }
 
 
@@ -77,11 +78,11 @@ def vanished(db: Db, starts: list[Source], found: dict[str, Source]) -> Vanished
     gone: Vanished = {}
     for start in (start for start in starts if is_text(start.path)):
         for place, path in db.run(
-            f"SELECT place, source FROM imports WHERE {_AT_OR_BELOW}", start.place
+            f"SELECT place, source FROM imports WHERE {AT_OR_BELOW}", start.place
         ):
             if place in found or not path.startswith(start.path) or os.path.lexists(path):
                 continue
-            if (record := _record(db, place)) and record.revision.kind is Kind.NOTE:
+            if (record := recorded(db, place)) and record.revision.kind is Kind.NOTE:
                 gone.setdefault(record.revision.body["raw_sha256"], []).append(record)
     return gone
 
@@ -89,16 +90,16 @@ def vanished(db: Db, starts: list[Source], found: dict[str, Source]) -> Vanished
 def forget_if_deleted(db: Db, tops: list[Source]) -> None:
     """Naming a source whose copy is in the trash asks for it afresh."""
     for top in tops:
-        record = _record(db, top.place)
+        record = recorded(db, top.place)
         if record and not ((item := items.by_id(db, record.revision.item_id)) and item.live):
-            db.run(f"DELETE FROM imports WHERE {_AT_OR_BELOW}", top.place)
+            db.run(f"DELETE FROM imports WHERE {AT_OR_BELOW}", top.place)
 
 
 def take(db: Db, files: list[File], gone: Vanished) -> list[tuple[File, str | CircleError]]:
     """Store `files` as one change or, if that is refused, find the culprits by halving."""
     try:
         with db.attempt():
-            batch = _Batch(db, gone)
+            batch = Batch(db, gone)
             outcomes = [(file, batch.add(file)) for file in files]
             commit(db, batch.change, via="import")
             db.connection.executemany("REPLACE INTO imports VALUES (?, ?, ?)", batch.records)
@@ -112,12 +113,12 @@ def take(db: Db, files: list[File], gone: Vanished) -> list[tuple[File, str | Ci
     return take(db, files[:half], gone) + take(db, files[half:], gone)
 
 
-def _record(db: Db, place: str) -> Record | None:
+def recorded(db: Db, place: str) -> Record | None:
     row = db.run("SELECT source, revision FROM imports WHERE place = ?", place).fetchone()
     return row and Record(place, row[0], db.load(db.successor(row[1])))
 
 
-class _Batch:
+class Batch:
     def __init__(self, db: Db, gone: Vanished) -> None:
         self.db = db
         self.gone = gone
@@ -128,7 +129,7 @@ class _Batch:
     def add(self, file: File) -> str:
         """Returns added, updated, unchanged or conflicts."""
         if file.source.is_folder:
-            id = self._folder(file.source.place.rstrip("/"))
+            id = self.folder(file.source.place.rstrip("/"))
             made = (edit.revision.id for edit in self.change.edits if edit.revision.item_id == id)
             outcome, last = "added", next(made, None) or self.db.heads(id)[0]
         else:
@@ -136,11 +137,11 @@ class _Batch:
         self.records.append((file.source.place, file.source.path, last))
         return outcome
 
-    def _folder(self, place: str) -> str:
+    def folder(self, place: str) -> str:
         """The folder that stands for `place`, also after it was renamed or moved in Circle."""
         missing = []
         while place not in self._folders:
-            record = _record(self.db, place)
+            record = recorded(self.db, place)
             item = record and items.by_id(self.db, record.revision.item_id)
             if item and item.kind == "folder" and item.live:
                 self._folders[place] = item.id
@@ -155,7 +156,7 @@ class _Batch:
 
     def _note(self, file: File) -> tuple[str, str]:
         db, digest = self.db, file.state["raw_sha256"]
-        record = _record(db, file.source.place)
+        record = recorded(db, file.source.place)
         item = record and items.by_id(db, record.revision.item_id)
         if record and item and item.kind == "note":
             # Another file that merely has the same name is no later version of the recorded one.
@@ -163,7 +164,7 @@ class _Batch:
             return self._revise(file, item, record.revision if same_file else None)
 
         above, _slash, name = file.source.place.rpartition("/")
-        place = {"directory_id": self._folder(above), "name": name}
+        place = {"directory_id": self.folder(above), "name": name}
         for item in items.named(db, place["directory_id"], name):
             if item.kind == "note":
                 return self._revise(file, item, None)
@@ -191,6 +192,12 @@ class _Batch:
         for head in heads:
             if last and head.body.get("raw_sha256") == last.body["raw_sha256"]:
                 parents, state = [head.id], head.state | file.state
+        if last and set(parents) != set(item.heads):
+            # Another device may have imported these bytes already, and gone on from there.
+            since = takewhile(lambda r: db.depth(r.id) > db.depth(last.id), db.ancestry(item.heads))
+            for known in since:
+                if known.body.get("raw_sha256") == file.state["raw_sha256"]:
+                    return "unchanged", known.id
         if not item.live:
             state["directory_id"] = revive_folder(db, self.change, state["directory_id"])
         new = self.change.add(revision(Kind.NOTE, item.id, parents, state), item.heads, file.chunks)

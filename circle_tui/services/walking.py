@@ -60,7 +60,7 @@ class Walk:
     def __init__(self, top: Source, exclude: Sequence[str], home: Path) -> None:
         self.top = top
         self._exclude = [pattern.removeprefix("./").strip("/") for pattern in exclude]
-        self._home = _identity(home.stat())
+        self._home = identity(home.stat())
 
     def at(self, path: str) -> Source | None:
         """Where a path inside the source goes, or None if it is left out."""
@@ -75,7 +75,7 @@ class Walk:
     def below(self, start: Source) -> Iterator[Source | Skipped]:
         """`start` and everything in it, each folder before its contents."""
         # Circle's own home counts as already entered, so its store and token are never read.
-        if any(_identity(folder.stat()) == self._home for folder in Path(start.path).parents):
+        if any(identity(folder.stat()) == self._home for folder in Path(start.path).parents):
             yield Skipped(start.path, _("It is inside Circle's own home."))
             return
         stack = [(start, frozenset([self._home]))]
@@ -89,14 +89,14 @@ class Walk:
                     yield source
                 elif not source.is_folder:
                     yield Skipped(source.path, _("It is not an ordinary file."))
-                elif _identity(status) == self._home:
+                elif identity(status) == self._home:
                     yield Skipped(source.path, _("It is Circle's own home."))
-                elif _identity(status) in entered:
+                elif identity(status) in entered:
                     yield Skipped(source.path, _("It is a link to a folder that contains it."))
                 else:
                     inside = self._contents(source)
                     yield source
-                    stack += [(child, entered | {_identity(status)}) for child in reversed(inside)]
+                    stack += [(child, entered | {identity(status)}) for child in reversed(inside)]
             except OSError as error:
                 yield unreadable(source, error)
 
@@ -135,5 +135,5 @@ def unreadable(source: Source, error: OSError) -> Skipped:
     return Skipped(source.path, _("It cannot be read: {cause}.").format(cause=error.strerror))
 
 
-def _identity(status: os.stat_result) -> tuple[int, int]:
+def identity(status: os.stat_result) -> tuple[int, int]:
     return status.st_dev, status.st_ino

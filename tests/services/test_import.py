@@ -264,3 +264,61 @@ async def test_a_hub_token_is_not_imported(home, tmp_path):
 async def test_a_name_may_start_with_a_tilde(home, tmp_path, monkeypatch):
     monkeypatch.chdir(write_files(tmp_path, {"~draft.md": "text"}))
     assert await run(home, Path("~draft.md")) == {"added": 1}
+
+
+async def test_a_folder_renamed_on_disk_moves_with_all_that_is_in_it(home, folder):
+    write_files(folder, {"sub/c.md": "c", "sub/deep/d.md": "d"})
+    await run(home, folder)
+    sub = await browse.get(home, "/notes/sub")
+    entry = await do(
+        home, entries.add, "A claim.", folder=sub.path, source="/notes/sub/b.md", quote="other"
+    )
+    (folder / "new").mkdir()
+    write_files((folder / "sub").rename(folder / "new/name"), {"c.md": "changed"})
+    assert await run(home, folder) == {"updated": 3, "unchanged": 1}
+    assert (await browse.get(home, sub.id)).path == "/notes/new/name"
+    assert not any("sub" in path for path in await paths(home))
+    entry = await browse.get(home, entry.id)
+    assert (entry.path, entry.status) == ("/notes/new/name", "verified")
+    assert len(await browse.history(home, "/notes/new/name/c.md")) == 2
+    assert await run(home, folder) == {"unchanged": 4}
+
+
+async def test_one_note_in_common_does_not_make_two_folders_one(home, folder):
+    await run(home, write_files(folder, {"sub/README.md": "about sub"}))
+    shutil.rmtree(folder / "sub")
+    await run(home, write_files(folder, {"new/b.md": "other\n", "new/README.md": "about new"}))
+    assert await text_of(home, "/notes/sub/README.md") == "about sub"
+    assert await text_of(home, "/notes/new/README.md") == "about new"
+
+
+async def test_a_file_that_is_behind_the_note_is_no_conflict(home, folder):
+    await run(home, folder)
+    await edit(home, "/notes/a.md", "second\n")
+    await edit(home, "/notes/a.md", "third\n")
+    assert await run(home, write_files(folder, {"a.md": "second\n"})) == {"unchanged": 2}
+    assert await text_of(home, "/notes/a.md") == "third\n"
+
+
+async def test_watching_outlasts_a_name_that_is_not_utf8(home, folder):
+    async with asyncio.timeout(30), aclosing(importing.watch(home, [folder])) as rounds:
+        await anext(rounds)
+        write_files(folder, {os.fsdecode(b"\xff/x.md"): "x", "a.md": "second\n"})
+        [(_, reason)] = (await anext(rounds)).skipped
+        assert "UTF-8" in reason
+        assert await text_of(home, "/notes/a.md") == "second\n"
+        write_files(folder, {"a.md": "third\n"})
+        await anext(rounds)
+        assert await text_of(home, "/notes/a.md") == "third\n"
+
+
+async def test_watching_waits_for_a_source_that_went_away(home, folder):
+    async with asyncio.timeout(30), aclosing(importing.watch(home, [folder])) as rounds:
+        await anext(rounds)
+        shutil.rmtree(folder)
+        assert [path for path, _ in (await anext(rounds)).skipped] == [str(folder)]
+        for text in ("back", "edited"):
+            write_files(folder, {"a.md": text})
+            await anext(rounds)
+            assert await text_of(home, "/notes/a.md") == text
+    assert len(await paths(home)) == 4
