@@ -42,7 +42,8 @@ class Shell(PacedApp):
         return self.page.selected
 
     async def go(self, page: type[P]) -> P:
-        await self.switch_mode(page.NAME)
+        if self.current_mode != page.NAME:
+            await self.switch_mode(page.NAME)
         await self.page.load()
         return cast(P, self.page)
 
@@ -59,6 +60,10 @@ class Shell(PacedApp):
 
         self.busy += 1
         self.run_worker(run)
+
+    async def catch_up(self) -> None:
+        """Show what has changed in the store, by this process or another."""
+        raise NotImplementedError
 
     async def explain(self, error: CircleError) -> None:
         raise NotImplementedError

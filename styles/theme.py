@@ -31,6 +31,7 @@ def text_styles(theme: Theme) -> TextStyles:
             "key": heading,
             "heading": heading,
             "tab": f"bold {theme.background} on {theme.primary}",
+            "rule": wash(theme.secondary, 0.35),
             "good": theme.success or "",
             "warn": theme.warning or "",
             "bad": theme.error or "",

@@ -11,7 +11,7 @@ from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-# Blocks within this many lines of the top are laid out at once, so a short text has its true height.
+# This many lines are laid out at once, so that a dialog around a short text has its true height.
 EAGER_LINES = 80
 
 

@@ -1,0 +1,105 @@
+"""The app: its pages, the keys that work everywhere, and keeping up with the store."""
+
+import asyncio
+from importlib.resources import files
+from typing import ClassVar
+
+from circle_tui.screens import commands, flows, words
+from circle_tui.screens.dialogs.command_line import CommandLine
+from circle_tui.screens.dialogs.progress import Progress
+from circle_tui.screens.dialogs.questions import Notice
+from circle_tui.screens.pages.base import Page, key
+from circle_tui.screens.pages.conflicts import ConflictsPage
+from circle_tui.screens.pages.knowledge import KnowledgePage
+from circle_tui.screens.pages.memory import MemoryPage
+from circle_tui.screens.pages.sync import SyncPage
+from circle_tui.screens.pages.welcome import WelcomePage
+from circle_tui.screens.shell import Shell
+from circle_tui.screens.widgets.bars import TABS
+from circle_tui.styles import theme
+from textual.binding import Binding, BindingType
+
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
+from circle_tui.services import browse, home, sync
+
+__all__ = ["CircleApp", "flows"]
+
+LOOK_SECONDS = 0.2
+PAGES: list[type[Page]] = [KnowledgePage, MemoryPage, ConflictsPage, SyncPage, WelcomePage]
+
+
+class CircleApp(Shell):
+    TITLE = "Circle"
+    CSS = files("circle_tui.styles").joinpath("app.tcss").read_text(encoding="utf-8")
+    ENABLE_COMMAND_PALETTE = False
+    HORIZONTAL_BREAKPOINTS: ClassVar[list[tuple[int, str]]] = [(0, "-narrow"), (110, "-wide")]
+    MODES: ClassVar = {page.NAME: page for page in PAGES}
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(key(str(n), command) for n, command in enumerate(TABS, 1)),
+        Binding("slash,ctrl+p", "command_line", _("Command")),
+        key("question_mark", "help", _("Help")),
+        key("q", "quit"),
+    ]
+
+    def __init__(self, home: home.Home, *, demo: bool = False) -> None:
+        super().__init__(home, demo=demo)
+        self.register_theme(theme.DARK)
+        self.theme = theme.DARK.name
+        self.console.push_theme(theme.text_styles(theme.DARK))
+        self._worker = sync.worker(home)
+        self._generation: int | None = None
+
+    def on_mount(self) -> None:
+        self.work(self._start)
+
+    async def _start(self) -> None:
+        self._generation = await home.generation(self.home)
+        self.status = await sync.status(self.home)
+        await self.go(WelcomePage if await browse.is_empty(self.home) else KnowledgePage)
+        self.run_worker(self._worker.run)
+        self.run_worker(self._follow_store)
+
+    async def _follow_store(self) -> None:
+        while True:
+            await asyncio.sleep(LOOK_SECONDS)
+            self.transfer = self._worker.transfer
+            if not self.busy:
+                try:
+                    await self.catch_up()
+                except CircleError as error:
+                    self.say(str(error))
+
+    async def catch_up(self) -> None:
+        seen = await home.generation(self.home), await sync.status(self.home)
+        changed = seen[0] != self._generation or (
+            seen[1] != self.status and isinstance(self.page, SyncPage)
+        )
+        self._generation, self.status = seen
+        if isinstance(self.page, WelcomePage):
+            if len(self.screen_stack) == 1 and not await browse.is_empty(self.home):
+                await self.go(KnowledgePage)
+        elif changed:
+            await self.page.load()
+
+    async def explain(self, error: CircleError) -> None:
+        await self.ask(Notice(_("Not done"), words.refusal(error), danger=True))
+
+    def interrupts(self, key: str) -> bool:
+        cancels = key == "escape" and isinstance(self.screen, Progress)
+        return cancels or super().interrupts(key)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "do" and isinstance(self.screen, Page):
+            return self.screen.offers(str(parameters[0]))
+        return True
+
+    def action_do(self, line: str) -> None:
+        self.work(commands.run, self, line)
+
+    def action_command_line(self) -> None:
+        async def ask() -> None:
+            if line := await self.ask(CommandLine()):
+                await commands.run(self, line)
+
+        self.work(ask)

@@ -1,0 +1,37 @@
+"""Ways to finish a path that is being typed."""
+
+import asyncio
+import os
+from contextlib import suppress
+
+from circle_tui.screens.commands import Completes
+
+from circle_tui.services import browse, memory
+from circle_tui.services.home import Home
+
+MOST = 50
+
+
+async def paths(home: Home, completes: Completes, start: str) -> list[str]:
+    """A folder ends in `/`."""
+    if completes == "item":
+        found = await browse.complete(home, start, MOST)
+        return [item.path + "/" * (item.kind == "folder") for item in found]
+    if completes == "memory":
+        names = (item.name for item in (await memory.personal(home)).items)
+        return [name for name in names if name.casefold().startswith(start.casefold())]
+    return await asyncio.to_thread(_files, start) if completes == "file" else []
+
+
+def _files(start: str) -> list[str]:
+    folder, slash, name = start.rpartition("/")
+    with (
+        suppress(OSError, ValueError),
+        os.scandir(os.path.expanduser(folder + slash or ".")) as here,
+    ):
+        return sorted(
+            folder + slash + entry.name + "/" * entry.is_dir()
+            for entry in here
+            if entry.name.startswith(name) and (name or not entry.name.startswith("."))
+        )[:MOST]
+    return []

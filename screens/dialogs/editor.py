@@ -1,0 +1,126 @@
+"""The built-in editor, and the way out to the person's own."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import ClassVar
+
+from circle_tui.screens.dialogs.base import Dialog
+from circle_tui.screens.dialogs.form import Field
+from circle_tui.screens.dialogs.questions import Confirm
+from circle_tui.screens.shell import Shell, shell
+from rich.text import Text
+from textual.app import ComposeResult, SuspendNotSupported
+from textual.binding import Binding, BindingType
+from textual.widgets import Input, TextArea
+
+from circle_tui.checks.merge import opcodes, split_lines
+from circle_tui.checks.text import printable
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
+from circle_tui.services import editor
+from circle_tui.services.browse import Item
+from circle_tui.services.edits import as_text
+
+# The built-in editor lays out all of a text before it shows any.
+MOST_CHARACTERS = 500_000
+
+Save = Callable[[str, str | bytes], Awaitable[Item | None]]  # takes the name and the content
+
+
+class Editor(Dialog[Item]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+s", "save", _("Save")),
+        Binding("ctrl+o", "outside", _("Open in $EDITOR")),
+        Binding("escape", "cancel", _("Cancel")),
+    ]
+
+    def __init__(self, heading: str, text: str, save: Save, name: Field | None = None) -> None:
+        super().__init__(heading)
+        self._save, self._first, self._original = save, text, text
+        self._named = name
+        self._title = Input(
+            name.value if name else "", name.hint if name else "", select_on_focus=False
+        )
+        self._area = TextArea(_shown(text), classes="field", show_line_numbers=True)
+
+    def body(self) -> ComposeResult:
+        if self._named:
+            yield self._title
+        yield self._area
+
+    @property
+    def text(self) -> str:
+        """Lines that were not touched come back exactly, with their own endings."""
+        exact, new = split_lines(self._original), split_lines(self._area.text)
+        ending = next((line[len(line.rstrip("\r\n")) :] for line in exact), "") or "\n"
+        return "".join(
+            "".join(exact[i:i_end])
+            if tag == "equal"
+            else "".join(new[j:j_end]).replace("\n", ending)
+            for tag, i, i_end, j, j_end in opcodes(split_lines(_shown(self._original)), new)
+        )
+
+    def on_input_submitted(self) -> None:
+        self.set_focus(self._area)
+
+    def action_save(self) -> None:
+        self.attempt(lambda: self._save(self._title.value.strip(), self.text))
+
+    def action_outside(self) -> None:
+        async def round_trip() -> None:
+            with edited_outside(shell(self), self._title.value, self.text.encode()) as content:
+                self._original = as_text(content)
+            self._area.load_text(_shown(self._original))
+
+        self.attempt(round_trip)
+
+    def action_cancel(self) -> None:
+        async def leave() -> None:
+            question = Confirm(
+                _("Discard it?"), Text(_("What you typed is not saved.")), danger=True
+            )
+            if self.text == self._first or await shell(self).ask(question):
+                self.close(None)
+
+        self.attempt(leave)
+
+
+def _shown(text: str) -> str:
+    """One kind of line ending, and nothing that a terminal or the editor would act on."""
+    lines = text.replace("\r\n", "\n").replace("\r", "\n")
+    return printable(lines).replace("\u2028", "␤").replace("\u2029", "¶")
+
+
+@contextmanager
+def edited_outside(app: Shell, name: str, content: bytes) -> Iterator[bytes]:
+    """As `editor.edited`, with the terminal lent to the editor meanwhile."""
+    with ExitStack() as stack:
+        try:
+            with app.suspend():  # which does not take the terminal back after an exception
+                try:
+                    result: bytes | CircleError = stack.enter_context(editor.edited(name, content))
+                except CircleError as error:
+                    result = error
+        except SuspendNotSupported:
+            result = CircleError("editor", _("This terminal cannot be lent to another program."))
+        if isinstance(result, CircleError):
+            raise result
+        yield result
+
+
+async def edit_text(app: Shell, heading: str, text: str, save: Save) -> Item | None:
+    if len(text) > MOST_CHARACTERS:
+        return await edit_outside(
+            app, "", text.encode(), lambda name, new: save(name, as_text(new))
+        )
+    return await app.ask(Editor(heading, text, save))
+
+
+async def edit_outside(app: Shell, name: str, content: bytes, save: Save) -> Item | None:
+    with edited_outside(app, name, content) as written:
+        if written == content:
+            app.say(_("Nothing changed."))
+            return None
+        if saved := await save(name, written):
+            return saved
+        raise CircleError("declined", _("Nothing was saved."))

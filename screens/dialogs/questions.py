@@ -1,0 +1,74 @@
+"""Dialogs that show something and take one key."""
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+from circle_tui.screens import words
+from circle_tui.screens.dialogs.base import Dialog
+from circle_tui.screens.widgets import diff
+from circle_tui.screens.widgets.reader import Block, Reader, block
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from circle_tui.i18n import _
+from circle_tui.services.changes import Effect, Preview
+
+_VERBS = {
+    "created": _("Create"),
+    "edited": _("Edit"),
+    "renamed": _("Rename"),
+    "moved": _("Move"),
+    "enabled": _("Enable"),
+    "disabled": _("Disable"),
+    "deleted": _("Move to the trash"),
+    "restored": _("Restore"),
+    "resolved": _("Settle"),
+}
+
+
+class Reading(Dialog[bool]):
+    def __init__(self, heading: str, shown: Text | Iterable[Block], *, danger: bool = False):
+        super().__init__(heading, danger=danger)
+        self._blocks = [block(shown)] if isinstance(shown, Text) else shown
+
+    def body(self) -> ComposeResult:
+        yield Reader(self._blocks)
+
+
+class Notice(Reading):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,enter,q", "cancel", _("Close"))]
+
+
+class Confirm(Reading):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y,enter", "agree", _("Yes")),
+        Binding("n,escape", "cancel", _("No")),
+    ]
+
+    def action_agree(self) -> None:
+        self.close(True)
+
+
+def change_blocks(*previews: Preview) -> list[Block]:
+    """Exactly what will change."""
+    effects = [effect for preview in previews for effect in preview.effects]
+    found: list[Block] = []
+    for effect in effects:
+        found.append(block(_headline(effect)))
+        # The text of one deleted note helps to be sure of it; that of a whole folder hides the list.
+        if effect.action != "deleted" or len(effects) == 1:
+            changed = diff.blocks(effect.before, effect.after)
+            found += [*changed, block()] if changed and effect is not effects[-1] else changed
+    if more := sum(preview.more for preview in previews):
+        found.append(block(Text(_("… and {n:,} more").format(n=more), "muted")))
+    return found
+
+
+def _headline(effect: Effect) -> Text:
+    verb = Text(_VERBS[effect.action], "bad" if effect.action == "deleted" else "heading")
+    path = effect.path + "/" if effect.kind == "folder" else effect.path
+    place = f"{effect.was} → {path}" if effect.was else path
+    if effect.kind == "entry":
+        place = _("“{title}” in {folder}").format(title=effect.title, folder=place)
+    return Text.assemble(verb, "  ", words.line(place))

@@ -1,0 +1,156 @@
+"""What is in conflict, and the keys that settle it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import ClassVar
+
+from circle_tui.screens import words
+from circle_tui.screens.pages.base import Page
+from circle_tui.screens.saving import save, save_all
+from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets import versions
+from circle_tui.screens.widgets.reader import Reader, block
+from circle_tui.screens.widgets.rows import Rows
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
+from circle_tui.services import conflicts
+from circle_tui.services.browse import Item
+from circle_tui.services.conflicts import Conflict
+
+
+class ConflictsPage(Page):
+    NAME = "knowledge conflicts"
+    AUTO_FOCUS = "#versions"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("a", "keep(1)", _("Keep that version"), key_display="a b"),
+        *(
+            Binding(letter, f"keep({n})", show=False)
+            for n, letter in versions.LETTERS.items()
+            if n > 1
+        ),
+        Binding("m", "merge", _("Merge")),
+        Binding("h", "hunks", _("Hunk by hunk")),
+        Binding("e", "edit", _("Edit")),
+        Binding("n", "step(1)", _("Next")),
+        Binding("M", "merge_all", _("Merge all clean")),
+        Binding("p", "step(-1)", _("Previous"), show=False),
+        Binding("escape", "app.do('knowledge list')", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conflict: Conflict | None = None
+        self.items: Rows[Item] = Rows(
+            lambda item: [words.titled(item), Text("  ") + words.line(item.path, "muted")],
+            lambda item: item.id,
+            lines=2,
+            id="listing",
+            classes="pane",
+        )
+        self.items.border_title = _("To settle")
+        self._reader = Reader(id="versions", classes="pane")
+
+    def body(self) -> ComposeResult:
+        yield Horizontal(self.items, self._reader)
+
+    @property
+    def selected(self) -> Item | None:
+        return self.items.current
+
+    async def load(self) -> None:
+        self.items.show(await conflicts.waiting(shell(self).home))
+        await self.show_selected()
+
+    async def show_selected(self) -> None:
+        item, was = self.selected, self.conflict
+        try:
+            self.conflict = await conflicts.get(shell(self).home, item.id) if item else None
+        except CircleError:  # settled elsewhere just now; the list follows in a moment
+            self.conflict = None
+        if self.conflict:
+            blocks = await asyncio.to_thread(versions.blocks, self.conflict)
+            self._reader.show(blocks, line=None if was == self.conflict else 0)
+        else:
+            self._reader.show([block(Text(_("✓ There is nothing to settle."), "good"))])
+        place = _("{n:,} of {total:,}").format(n=self.items.cursor + 1, total=len(self.items.rows))
+        self._reader.border_title = words.dotted(item.label, place) if item else _("Conflicts")
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        conflict = self.conflict
+        if action not in ("keep", "merge", "hunks", "edit", "step", "merge_all"):
+            return True
+        if not conflict:
+            return False
+        has_sides = conflict.item.conflict != "twin"
+        return {
+            "keep": has_sides and parameters[:1] <= (len(conflict.versions),),
+            "merge": conflict.clean,
+            "hunks": any(hunk.changed for hunk in conflict.hunks),
+            "edit": has_sides and conflict.item.kind not in ("folder", "pack"),
+            "step": len(self.items.rows) > 1,
+        }.get(action, True)
+
+    @on(Rows.Moved)
+    def _moved(self) -> None:
+        shell(self).work(self.show_selected)
+
+    def action_step(self, by: int) -> None:
+        at = self.items.cursor
+        self.items.action_step((at + by) % len(self.items.rows) - at)
+
+    def action_keep(self, n: int) -> None:
+        async def keep(conflict: Conflict) -> None:
+            change = await conflicts.keep(shell(self).home, conflict.item, n)
+            question = _("Keep version {version}? The others stay in history.")
+            await save(shell(self), change, question.format(version=versions.name(conflict, n)))
+
+        self._settle(keep)
+
+    def action_merge(self) -> None:
+        async def merge(conflict: Conflict) -> None:
+            change = await conflicts.take_merge(shell(self).home, conflict.item)
+            await save(shell(self), change, _("Take the merge?"))
+
+        self._settle(merge)
+
+    def action_merge_all(self) -> None:
+        async def merge_all(_conflict: Conflict) -> None:
+            if clean := await conflicts.clean_merges(shell(self).home):
+                await save_all(shell(self), clean, _("Take all the clean merges?"))
+            else:
+                shell(self).say(_("None of them merges without a choice."))
+
+        self._settle(merge_all)
+
+    def action_hunks(self) -> None:
+        from circle_tui.screens.dialogs.hunks import Hunks
+
+        self._settle(lambda c: shell(self).ask(Hunks(c, lambda text: self._write(c, text))))
+
+    def action_edit(self) -> None:
+        from circle_tui.screens.dialogs.editor import edit_text
+
+        async def edit(conflict: Conflict) -> None:
+            heading = _("Settle {item}").format(item=conflict.item.label)
+            await edit_text(
+                shell(self),
+                heading,
+                conflict.draft,
+                lambda _name, text: self._write(conflict, text),
+            )
+
+        self._settle(edit)
+
+    async def _write(self, conflict: Conflict, text: str | bytes) -> Item | None:
+        change = await conflicts.write(shell(self).home, conflict.item, text)
+        return await save(shell(self), change, _("Settle it with this text?"))
+
+    def _settle(self, way: Callable[[Conflict], Awaitable[object]]) -> None:
+        shell(self).work(way, self.conflict)

@@ -1,0 +1,188 @@
+"""Folders, what is in one or what a search found, and the item under the cursor."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from circle_tui.screens import words
+from circle_tui.screens.pages.base import ItemsPage, key
+from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets.places import RECENT, TRASH, Places
+from circle_tui.screens.widgets.rows import Rows
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Input
+
+from circle_tui.i18n import _, ngettext
+from circle_tui.services import browse, search
+from circle_tui.services.browse import Item
+from circle_tui.services.search import Hit, Snippet
+
+_NO_MATCH = Snippet("", [], 0)
+
+
+class KnowledgePage(ItemsPage):
+    NAME = "knowledge list"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("s", "knowledge search", _("Search")),
+        key("n", "knowledge new", _("New note")),
+        key("e", "knowledge edit", _("Edit")),
+        key("R", "knowledge restore", _("Restore")),
+        key("h", "knowledge history", _("History")),
+        key("a", "knowledge add", _("Add entry")),
+        key("d,delete", "knowledge delete", _("Delete")),
+        key("i", "knowledge import", _("Import")),
+        key("f", "knowledge filter"),
+        key("E", "knowledge open"),
+        key("N", "knowledge folder"),
+        key("r", "knowledge rename"),
+        key("m", "knowledge move"),
+        key("x", "knowledge export"),
+        key("c", "knowledge resolve"),
+        Binding("down", "to_results", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.filters = search.EVERYTHING
+        self.places = Places()
+        self.query_box = Input(placeholder=_("Search"), id="search")
+        self.items: Rows[Hit] = Rows(_row, lambda hit: hit.item.id, lines=2, id="items")
+        self._listing = Vertical(self.query_box, self.items, id="listing", classes="pane")
+        self._typing = False
+
+    def body(self) -> ComposeResult:
+        yield Horizontal(self.places, self._listing, self.detail)
+
+    @property
+    def selected(self) -> Item | None:
+        if self.focused is self.places:
+            return self.places.place.folder
+        return self.items.current.item if self.items.current else None
+
+    @property
+    def folder(self) -> str:
+        """Where something new goes unless the person says otherwise. It ends in `/`."""
+        folder = self.places.place.folder
+        return folder.path.rstrip("/") + "/" if folder else "/"
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "to_results" or self.focused is self.query_box
+
+    def offers(self, command: str) -> bool:
+        if command == "knowledge restore":
+            return self.detail.in_history or bool(self.selected and not self.selected.live)
+        return True
+
+    async def load(self) -> None:
+        self.places.set_folders(await browse.folders(shell(self).home))
+        await self.list_items(keep=True)
+
+    async def list_items(self, *, keep: bool = False) -> None:
+        place, searching = self.places.place, bool(self.query_box.value.strip())
+        title = place.folder.path if place.folder else place.title
+        self._listing.border_title = words.line(_("Found") if searching else title)
+        self._listing.border_subtitle = ""
+        self.items.empty = _("Nothing matches.") if searching else _("Nothing here.")
+        await self.items.fill(self._found if searching else self._contents, keep=keep)
+        await self.show_selected(to_match=not keep)
+        self.refresh_bindings()
+
+    async def show_selected(self, *, to_match: bool = True) -> None:
+        hit = self.items.current
+        line = hit.snippet.line if hit and to_match else 0
+        await self.detail.show(hit.item if hit else None, line, history=self.detail.in_history)
+
+    async def _contents(self, limit: int, offset: int) -> Sequence[Hit]:
+        home, place = shell(self).home, self.places.place
+        if place is TRASH:
+            found = await browse.trash(home, limit, offset)
+        else:
+            found = await browse.contents(home, place.folder and place.key, limit, offset)
+        return [Hit(item, _NO_MATCH, []) for item in found]
+
+    async def _found(self, limit: int, offset: int) -> Sequence[Hit]:
+        results = await search.search(
+            *(shell(self).home, self.query_box.value, self.filters),
+            limit=limit,
+            offset=offset,
+            typing=self._typing,
+        )
+        left_out = ngettext(
+            "{n:,} in conflict left out", "{n:,} in conflict left out", results.left_out
+        )
+        *named, applies = self.filters
+        self._listing.border_subtitle = words.dotted(
+            Text(left_out.format(n=results.left_out) if results.left_out else "", "warn"),
+            *(value or "" for value in named),
+            *(f"{name}={value}" for name, value in applies.items()),
+        )
+        return results.hits
+
+    async def search(self, text: str) -> None:
+        self._set_query(text)
+        await self.list_items()
+        self.remove_class("-reading")
+        self.set_focus(self.items)
+
+    async def reveal(self, item: Item) -> None:
+        if item.kind == "folder" and item.live:
+            await self._go_to(item.id)
+        elif not any(hit.item.id == item.id for hit in self.items.rows):
+            await self._go_to((item.folder or RECENT.key) if item.live else TRASH.key)
+        if await self.items.find(item.id):
+            if self.focused is self.places:
+                self.set_focus(self.items)
+            await self.show_selected()
+
+    async def _go_to(self, place: str) -> None:
+        self._set_query("")
+        await self.places.go_to(place)
+        await self.list_items()
+
+    def _set_query(self, text: str) -> None:
+        self._typing = False
+        with self.query_box.prevent(Input.Changed):
+            self.query_box.value = text
+
+    @on(Input.Changed)
+    def _typed(self, event: Input.Changed) -> None:
+        async def find() -> None:
+            if event.value == self.query_box.value:  # else more was typed meanwhile
+                self._typing = True
+                await self.list_items()
+
+        if self.focused is self.query_box:
+            shell(self).work(find)
+
+    @on(Input.Submitted)
+    @on(Rows.Chosen, "#places")
+    def action_to_results(self) -> None:
+        self.set_focus(self.items)
+
+    @on(Rows.Moved, "#places")
+    def _place_changed(self) -> None:
+        self._set_query("")
+        shell(self).work(self.list_items)
+
+    def action_back(self) -> None:
+        if self.reading:
+            super().action_back()
+        elif self.query_box.value or self.focused is self.query_box:
+            self.filters = search.EVERYTHING
+            shell(self).work(self.search, "")
+        else:
+            self.set_focus(self.places)
+
+
+def _row(hit: Hit) -> list[Text]:
+    item, snippet = hit.item, hit.snippet
+    title = words.sign(item) + words.line(item.title or item.name, marks=hit.title_marks)
+    if not snippet.marks:
+        return [title, Text("  ") + words.line(item.path, "muted")]
+    found = words.line(snippet.text, "muted", snippet.marks)
+    # The list is narrow, so the line starts just before the first match.
+    start = max(snippet.marks[0][0] - 10, 0)
+    return [title, Text("  …" if start else "  ", "muted") + found[start:]]

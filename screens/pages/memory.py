@@ -1,0 +1,66 @@
+"""The memories, and how much of their budget they take."""
+
+from typing import ClassVar
+
+from circle_tui.screens import words
+from circle_tui.screens.pages.base import ItemsPage, key
+from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets.rows import Rows
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Static
+
+from circle_tui.i18n import _
+from circle_tui.services import memory
+from circle_tui.services.browse import Item
+
+
+class MemoryPage(ItemsPage):
+    NAME = "memory personal"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("n,a", "memory write", _("New")),
+        key("e", "memory edit", _("Edit")),
+        key("space", "memory toggle", _("Enable or disable")),
+        key("d,delete", "memory delete", _("Delete")),
+        key("h", "knowledge history", _("History")),
+        key("R", "knowledge restore", _("Restore")),
+        key("E", "knowledge open"),
+        key("r", "knowledge rename"),
+        key("c", "knowledge resolve"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.items: Rows[Item] = Rows(self._row, lambda item: item.id, id="items")
+        self.items.empty = _("No memories yet. Press n to write one.")
+        self._usage = Static(id="usage")
+        self._weights: dict[str, int] = {}
+
+    def body(self) -> ComposeResult:
+        listing = Vertical(self._usage, self.items, id="listing", classes="pane")
+        listing.border_title = _("Personal memory")
+        yield Horizontal(listing, self.detail)
+
+    @property
+    def selected(self) -> Item | None:
+        return self.items.current
+
+    def offers(self, command: str) -> bool:
+        return command != "knowledge restore" or self.detail.in_history
+
+    async def load(self) -> None:
+        memories = await memory.personal(shell(self).home)
+        self._weights = memories.weights
+        self._usage.update(Text(memories.usage, "muted"))
+        self.items.show(memories.items)
+        await self.show_selected()
+
+    async def reveal(self, item: Item) -> None:
+        await self.items.find(item.id)
+        await self.show_selected()
+
+    def _row(self, item: Item) -> list[Text]:
+        size = self._weights.get(item.id)
+        return [words.dotted(words.titled(item), _("{n:,} bytes").format(n=size) if size else "")]

@@ -1,0 +1,87 @@
+"""How sync stands: the Hub, what waits, what was set aside, and what happened lately."""
+
+from typing import ClassVar
+
+from circle_tui.screens import words
+from circle_tui.screens.pages.base import Page, key
+from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets.bars import state_sign
+from circle_tui.screens.widgets.reader import Block, Reader, block
+from rich.table import Table
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import BindingType
+
+from circle_tui.i18n import _
+from circle_tui.services import sync
+
+
+class SyncPage(Page):
+    NAME = "knowledge status"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("s", "knowledge sync", _("Sync now")),
+        key("c", "knowledge connect", _("Connect")),
+        key("d", "knowledge disconnect", _("Disconnect")),
+        key("escape", "knowledge list"),
+    ]
+
+    def body(self) -> ComposeResult:
+        reader = Reader(classes="pane")
+        reader.border_title = _("Sync")
+        yield reader
+
+    def offers(self, command: str) -> bool:
+        status = shell(self).status
+        bound = bool(status and status.url)
+        return bound or command not in ("knowledge sync", "knowledge disconnect")
+
+    async def load(self) -> None:
+        home = shell(self).home
+        status, details = await sync.status(home), await sync.details(home)
+        waiting = [words.line(item.label) for item in details.waiting]
+        set_aside = [
+            words.dotted(words.line(item.label if item else _("On the Hub")), reason)
+            for item, reason in details.set_aside
+        ]
+        recent = [
+            Text.assemble((words.when(activity.at), "muted"), "  ", words.line(activity.text))
+            for activity in details.recent
+        ]
+        blocks = [
+            *_standing(status),
+            *_section(_("Set aside"), set_aside, status.set_aside),
+            *_section(_("Waiting to sync"), waiting, status.pending),
+            *_section(_("Lately"), recent, len(recent)),
+        ]
+        self.query_one(Reader).show(blocks, line=None)
+        self.refresh_bindings()
+
+
+def _standing(status: sync.Status) -> list[Block]:
+    sign, style = state_sign(status.state)
+    found = [block(), block(Text(f"{sign} {status.label}", style))]
+    if status.problem:
+        found.append(block(words.plain(f"{status.problem} {status.next}")))
+    if status.conflicts:
+        found.append(block(Text(_("No edit is lost. The Conflicts tab has every version."))))
+    if not status.url:
+        how = _(
+            "Everything stays on this machine. To sync, start a Hub with `circle hub serve`,"
+            " get a token with `circle hub user add NAME`, and press c."
+        )
+        return [*found, block(Text(how))]
+    facts = Table.grid("", "", padding=(0, 2))
+    for name, value in [
+        (_("Hub"), status.url),
+        (_("This device"), status.device or ""),
+        (_("Last synced"), words.when(status.last_synced) or _("never")),
+    ]:
+        facts.add_row(Text(name, "muted"), words.line(value))
+    return [*found, block(), block(facts)]
+
+
+def _section(title: str, lines: list[Text], total: int) -> list[Block]:
+    if not lines:
+        return []
+    more = _("… and {n:,} more").format(n=total - len(lines)) if total > len(lines) else ""
+    return [block(line) for line in [Text(), Text(title, "heading"), *lines, Text(more, "muted")]]

@@ -1,0 +1,57 @@
+"""What an empty home opens on."""
+
+from typing import ClassVar, NamedTuple
+
+from circle_tui.screens.pages.base import Page, key
+from circle_tui.screens.widgets.rows import Rows
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Vertical
+from textual.widgets import Static
+
+from circle_tui.i18n import _
+
+
+class Start(NamedTuple):
+    key: str
+    command: str
+    title: str
+    why: str
+
+
+STARTS = [
+    Start("i", "knowledge import", _("Import a folder"), _("Your files are read, never changed.")),
+    Start(
+        "d", "demo", _("Try the demo"), _("Sample notes, a Hub and a conflict; nothing is kept.")
+    ),
+    Start("n", "knowledge new", _("Write a note"), _("Start from nothing.")),
+    Start("c", "knowledge connect", _("Connect to a Hub"), _("Fetch what your other machine has.")),
+]
+
+
+class WelcomePage(Page):
+    NAME = "welcome"
+    BINDINGS: ClassVar[list[BindingType]] = [key(start.key, start.command) for start in STARTS]
+
+    def body(self) -> ComposeResult:
+        about = _(
+            "Keep what your coding agents should know in one place: checked against its sources,"
+            " changed only with your yes, and the same on every machine."
+        )
+        self._starts: Rows[Start] = Rows(_row, lines=2)
+        with Vertical(id="welcome"):
+            yield Static(Text.assemble((_("Welcome to Circle"), "heading"), "\n\n", about))
+            yield self._starts
+
+    def on_mount(self) -> None:
+        self._starts.show(STARTS)
+
+    @on(Rows.Chosen)
+    async def _chosen(self) -> None:
+        await self.run_action(f"app.do({STARTS[self._starts.cursor].command!r})")
+
+
+def _row(start: Start) -> list[Text]:
+    return [Text.assemble((start.key, "key"), "  ", start.title), Text(f"   {start.why}", "muted")]

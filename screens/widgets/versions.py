@@ -1,0 +1,64 @@
+"""A conflict as blocks for the reader: who made each version, and what each changed."""
+
+from circle_tui.screens import words
+from circle_tui.screens.widgets import diff
+from circle_tui.screens.widgets.reader import Block, block
+from rich.align import AlignMethod
+from rich.rule import Rule
+from rich.text import Text
+
+from circle_tui.i18n import _
+from circle_tui.services.conflicts import Conflict, Hunk
+
+# The key for each version. Digits are taken by the tabs, and the letters left out by actions.
+LETTERS = dict(enumerate("abcdfilor", 1))
+
+
+def blocks(conflict: Conflict) -> list[Block]:
+    found = [block(Text(conflict.explanation, "good" if conflict.clean else "warn")), block()]
+    for n, (revision, _text) in enumerate(conflict.versions, 1):
+        action = Text(words.ACTIONS[revision.action])
+        facts = words.dotted(action, words.made(revision), revision.path or "")
+        found.append(block(Text.assemble((f" {LETTERS.get(n, n)} ", "tab"), " ", facts)))
+    if conflict.base:
+        base = words.dotted(_("Both started from"), words.made(conflict.base.revision))
+        found.append(block(Text("    ") + base))
+    found.append(block())
+    if not conflict.hunks:
+        before = (conflict.base and conflict.base.text) or ""
+        for n, version in enumerate(conflict.versions, 1):
+            if version.text and (changed := diff.blocks(before, version.text)):
+                found += [_rule(name(conflict, n), "heading"), *changed]
+    for n, hunk in enumerate(conflict.hunks):
+        if not hunk.changed:
+            found += diff.unchanged(hunk.base, head=n > 0, tail=n < len(conflict.hunks) - 1)
+        elif hunk.merged is None:
+            found += [*sides(conflict, hunk), _rule(_("Needs your choice"), "bad", "right")]
+        else:
+            by = [number for number, side in _numbered(conflict, hunk) if side != hunk.base]
+            authors = " + ".join(name(conflict, number) for number in by)
+            found += [_rule(authors, "good"), *diff.blocks(hunk.base, hunk.merged)]
+            found.append(_rule(_("In the merge"), "good", "right"))
+    return found
+
+
+def sides(conflict: Conflict, hunk: Hunk) -> list[Block]:
+    """Each side of one hunk, against the base."""
+    found = []
+    for n, side in _numbered(conflict, hunk):
+        found.append(_rule(name(conflict, n), "bad" if hunk.merged is None else "heading"))
+        found += diff.blocks(hunk.base, side) or [block(Text(_("  Left as it was"), "muted"))]
+    return found
+
+
+def _numbered(conflict: Conflict, hunk: Hunk) -> list[tuple[int, str]]:
+    numbers = (n for n, version in enumerate(conflict.versions, 1) if version.text is not None)
+    return list(zip(numbers, hunk.sides, strict=True))
+
+
+def name(conflict: Conflict, n: int) -> str:
+    return f"{LETTERS.get(n, n)} ({conflict.versions[n - 1].revision.origin.author})"
+
+
+def _rule(title: str, style: str, align: AlignMethod = "left") -> Block:
+    return block(Rule(words.line(title, style), style="rule", align=align))
