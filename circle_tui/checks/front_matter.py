@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 MAX_LENGTH = 16_000
 
-_BLOCK = re.compile(r"(?ms)---[ \t]*\n(?!\s*\n)(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
+_BLOCK = re.compile(r"(?ms)---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
+_BLANK_LINE = re.compile(r"[ \t]*\n")
 _HEADING = re.compile(r"\s*# +(.+)")
 
 
@@ -24,8 +25,11 @@ def read(text: str) -> FrontMatter:
     start = text[:MAX_LENGTH].replace("\r\n", " \n").replace("\r", "\n")
     block = _BLOCK.match(start)
     fields = _fields(block[1]) if block else {}
-    end = block.end() if block else 0
     named = {key.lower(): value for key, value in (fields or {}).items()}
+    # A blank line after the dashes makes them a rule, unless a title or tags follow.
+    if block and _BLANK_LINE.match(block[1]) and not named.keys() & {"title", "tags"}:
+        block, fields = None, {}
+    end = block.end() if block else 0
     title = named.get("title")
     if not (isinstance(title, str) and title.strip()):
         heading = _HEADING.match(start, end)

@@ -50,6 +50,7 @@ def test_control_characters_are_shown_not_obeyed():
         ("---\ntitle: Plan: part two\n---\n# Heading\n", "Heading", (), True),
         ("---\nmade: {{date}}\n---\n", "", (), True),
         ("---\n\nA rule, not: front: matter\n---\n", "", (), False),
+        ("---\n\ntitle: Spaced\ntags: a\n\n---\n", "Spaced", ("a",), False),
         ("text\n# Late heading\n", "", (), False),
     ],
 )
