@@ -1,12 +1,14 @@
 """The command line. A command's module is imported only when that command runs."""
 
+import io
+import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import click
 
-from circle_tui.cli.common import report
+from circle_tui.cli.common import FOLDER, report
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 
@@ -49,8 +51,16 @@ class Circle(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        wants_json = "--json" in ctx.args
         try:
             return super().invoke(ctx)
+        except click.UsageError as error:
+            if wants_json:
+                ctx.meta["json"] = True  # parsing may have stopped before it got there
+                report(CircleError("usage", error.format_message(), _("See --help.")))
+            raise
         except CircleError as error:
             report(error)
         except KeyboardInterrupt:
@@ -61,7 +71,7 @@ class Circle(click.Group):
 @click.group("circle", cls=Circle, invoke_without_command=True)
 @click.option(
     "--home",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     envvar="CIRCLE_HOME",
     show_envvar=True,
     help="The data folder.",

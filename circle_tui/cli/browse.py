@@ -23,9 +23,12 @@ COUNT = click.IntRange(0, 1_000_000)
 @in_home
 async def ls(home: Home, folder: str, recursive: bool, trash: bool) -> None:
     """List a folder."""
-    emit_items(
-        await (browse.trash(home) if trash else browse.ls(home, folder, recursive=recursive))
-    )
+    if not trash:
+        return emit_items(await browse.ls(home, folder, recursive=recursive))
+    # Several may have had one path, and then the time and the id tell them apart.
+    found = await browse.trash(home)
+    lines = [f"{item.id}  {when(item.at):16}  {item.label}" for item in found]
+    emit([item.json() for item in found], "\n".join(lines))
 
 
 @click.command(context_settings={"ignore_unknown_options": True})

@@ -19,6 +19,18 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 
 
+class NamedPath(click.Path):
+    """An empty path, as an unset shell variable leaves, must not mean the current folder."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "":
+            self.fail(_("the path is empty"), param, ctx)
+        return super().convert(value, param, ctx)
+
+
+FOLDER = NamedPath(file_okay=False, path_type=Path)
+
+
 def _remember(ctx: click.Context, option: click.Parameter, value: Any) -> None:
     if value:
         ctx.meta[str(option.name)] = value
@@ -36,7 +48,7 @@ yes_option = click.option(
 )
 _home_option = click.option(
     "--home",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     expose_value=False,
     callback=_remember,
     hidden=True,
@@ -63,6 +75,8 @@ def in_home(
 
         from circle_tui.services.home import open_home
 
+        _check_text(kwargs)
+
         async def in_open_home() -> None:
             async with open_home(home_path()) as home:
                 await command(home, *args, **kwargs)
@@ -70,6 +84,16 @@ def in_home(
         asyncio.run(in_open_home())
 
     return json_option(_home_option(run))
+
+
+def _check_text(arguments: dict[str, Any]) -> None:
+    """Paths and open files are no text, and may be named by any bytes."""
+    try:
+        json.dumps(arguments, ensure_ascii=False, default=lambda _other: None).encode()
+    except UnicodeEncodeError:
+        raise CircleError(
+            "not_utf8", _("An argument is not valid UTF-8."), _("Set the terminal to UTF-8.")
+        ) from None
 
 
 def emit(value: Any, text: str) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from circle_tui.cli.common import confirm, emit, in_home, tell, yes_option
+from circle_tui.cli.common import FOLDER, NamedPath, confirm, emit, in_home, tell, yes_option
 from circle_tui.cli.progress import progress_bar
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _, ngettext
@@ -16,7 +16,7 @@ SHOWN = 20
 
 
 @click.command("import")
-@click.argument("paths", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path))
+@click.argument("paths", nargs=-1, required=True, type=NamedPath(readable=False, path_type=Path))
 @click.option("--into", metavar="FOLDER", help="Default: /<folder name>, or / for files.")
 @click.option("--exclude", multiple=True, metavar="GLOB", help="Leave out matching names or paths.")
 @click.option("--watch", is_flag=True, help="Keep following edits and renames, until Ctrl+C.")
@@ -40,7 +40,7 @@ async def import_(
 
 
 @click.command()
-@click.argument("target", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("target", metavar="DIR", type=FOLDER)
 @yes_option
 @in_home
 async def export(home: Home, target: Path) -> None:

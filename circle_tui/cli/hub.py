@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from circle_tui.cli.common import emit, json_option, tell
+from circle_tui.cli.common import FOLDER, emit, json_option, tell
 from circle_tui.i18n import _
 
 
@@ -15,7 +15,7 @@ def _hub_options(command: Callable[..., None]) -> Callable[..., None]:
     data = click.option(
         "--data",
         required=True,
-        type=click.Path(file_okay=False, path_type=Path),
+        type=FOLDER,
         help="The Hub's data folder.",
     )
     database = click.option(

@@ -1,7 +1,6 @@
 """The `circle memory` commands. `circle edit` and `circle rm` work on memories too."""
 
 import io
-import os
 import sys
 from typing import BinaryIO
 
@@ -31,8 +30,10 @@ async def add(
     home: Home, title: str, file: BinaryIO | None, text: str | None, disabled: bool
 ) -> None:
     """Add a memory, from --text, --file, a pipe or $EDITOR."""
+    if text is not None and file:
+        raise click.UsageError(_("--text and --file do not go together."))
     if text is not None:
-        file = io.BytesIO(os.fsencode(text))
+        file = io.BytesIO(text.encode())
     elif not (file or sys.stdin.isatty()):
         file = sys.stdin.buffer
     with written(file, "memory.md") as content:

@@ -124,7 +124,8 @@ def rewritten(db: Db, old: Obj, content: str | bytes) -> tuple[State, list[Obj]]
     if isinstance(content, bytes) and old.kind is Kind.NOTE:
         return with_bytes(old.state, content, media_type_of(old.name, content))
     new = as_text(content)
-    return with_text(old, statement_of(new) if old.kind is Kind.ENTRY else new, db.load)
+    checked = {Kind.ENTRY: statement_of, Kind.MEMORY: memory_of}.get(old.kind, str)
+    return with_text(old, checked(new), db.load)
 
 
 def as_text(content: str | bytes) -> str:
@@ -135,6 +136,12 @@ def statement_of(typed: str) -> str:
     if not typed.strip():
         raise CircleError("empty", _("An entry needs a statement."), _("Write a sentence."))
     return typed.strip()
+
+
+def memory_of(typed: str) -> str:
+    if not typed.strip():
+        raise CircleError("empty", _("A memory needs some text."), _("Write a line or two."))
+    return normal_text(typed)
 
 
 def media_type_of(name: str, content: bytes) -> str:

@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
-from circle_tui.errors import CircleError
 from circle_tui.format.canonical import normal_text
 from circle_tui.format.kinds import Kind
 from circle_tui.format.memory import MAX_ENABLED, MAX_SPACE_BYTES
 from circle_tui.format.objects import revision
 from circle_tui.i18n import _
-from circle_tui.services.edits import as_text, settled
+from circle_tui.services.edits import as_text, memory_of, settled
 from circle_tui.services.home import reads
 from circle_tui.store import items, rules
 from circle_tui.store.changes import Change
@@ -53,9 +52,7 @@ def add(db: Db, title: str, content: str | bytes, *, enabled: bool = True) -> Ch
     Past a limit, applying is refused as `memory_full`; `disabled(change)` can still be saved.
     """
     rules.check_name(title, Kind.MEMORY)
-    markdown = normal_text(as_text(content))
-    if not markdown.strip():
-        raise CircleError("empty", _("A memory needs some text."), _("Write a line or two."))
+    markdown = memory_of(as_text(content))
     for item in all_memories(db):
         if db.load(item.revision).body["markdown"].split() == markdown.split():
             return _switched(db, item, "enabled") if enabled else Change(item.id)

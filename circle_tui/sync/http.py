@@ -55,7 +55,8 @@ def hub_url(typed: str) -> str:
         url = httpx.URL(typed.strip() if "://" in typed else f"https://{typed.strip()}")
     except httpx.InvalidURL:
         url = httpx.URL()
-    if url.scheme not in ("http", "https") or not url.host or url.userinfo or url.query:
+    located = url.host and (url.port is None or 0 < url.port < 2**16)
+    if url.scheme not in ("http", "https") or not located or url.userinfo or url.query:
         message = _("That is not a Hub's address.")
     elif url.scheme == "http" and not _is_loopback(url.host):
         message = _("A token is sent only over HTTPS, or to this machine.")

@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -204,3 +205,51 @@ def test_versions_with_no_common_ancestor_each_show_their_text(circle, tmp_path)
     circle("new", "/n/a.md", "--file", "-", input="mine\n")
     circle("import", write_files(tmp_path / "n", {"a.md": "disk\n"}))
     assert re.findall(r"\+ (\w+)", circle.run("conflicts").stdout) == ["mine", "disk"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["import", ""],
+        ["export", ""],
+        ["ls", "--home", ""],
+        ["hub", "user", "add", "me", "--data", ""],
+        ["ls", "--unknown"],
+        ["new", "/a.md", "--file", "missing"],
+        ["memory", "add", "Tools", "--text", "one", "--file", "a.md"],
+    ],
+)
+def test_wrong_usage_is_json_too_and_does_nothing(circle, notes, monkeypatch, words):
+    monkeypatch.chdir(notes)
+    before = set(notes.iterdir())
+    assert circle(*words, exit=2)["error"]["code"] == "usage"
+    assert (set(notes.iterdir()), circle("ls")) == (before, [])
+
+
+@pytest.mark.parametrize(
+    "words", [["mkdir", "/caf\udce9"], ["add", "caf\udce9"], ["search", "x", "--tag", "caf\udce9"]]
+)
+def test_an_argument_in_another_encoding_is_refused(circle, words):
+    assert circle.refusal(*words)["code"] == "not_utf8"
+    assert circle("ls") == []
+
+
+def test_text_that_the_output_cannot_hold_is_escaped(circle):
+    circle("mkdir", "/备份")
+    narrow = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    listed = subprocess.check_output([*CIRCLE, "--home", circle.home, "ls"], env=narrow)
+    assert listed == b"/\\u5907\\u4efd/\n"
+
+
+def test_the_trash_tells_apart_what_had_one_path(circle):
+    for text in ("older", "newer"):
+        circle("new", "/a.md", "--file", "-", input=text)
+        circle("rm", "/a.md", "--yes")
+    circle("restore", circle.run("ls", "--trash").stdout.split()[0])
+    assert circle("show", "/a.md")["text"] == "newer"
+
+
+def test_a_memory_cannot_be_emptied(circle):
+    circle("memory", "add", "Tools", "--text", "Use pnpm.")
+    assert circle.refusal("edit", "/memory/Tools", "--file", "-", input="\n")["code"] == "empty"
+    assert circle("show", "/memory/Tools")["text"] == "Use pnpm."

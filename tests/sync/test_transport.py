@@ -248,7 +248,8 @@ async def test_a_redirect_is_not_followed(pair, hub):
 
 
 @pytest.mark.parametrize(
-    "url", ["http://hub.example", "ftp://localhost", "http://me@localhost", ""]
+    "url",
+    ["http://hub.example", "ftp://localhost", "http://me@localhost", "", "http://localhost:87500"],
 )
 async def test_a_token_goes_only_over_https_or_loopback(home, hub, token, url):
     wire = Wire(home, hub)
