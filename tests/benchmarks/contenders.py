@@ -109,7 +109,8 @@ class Qmd:
         shutil.rmtree(self.work, ignore_errors=True)
         self.home = Program(installed("qmd"), self.work, NODE_LLAMA_CPP_SKIP_DOWNLOAD="true")
         add = ["collection", "add", self.corpus.folder, "--name", "kb"]
-        return self.home.run(*add, expect=f"{self.corpus.count} new")
+        # No count is expected: it leaves out the few files whose names start with a dot.
+        return self.home.run(*add, expect="created successfully")
 
     def search(self, n):
         return self.home.run("search", QUERIES[n % len(QUERIES)], expect="qmd://kb/")

@@ -15,7 +15,7 @@ class Corpus(NamedTuple):
 def unpack(archive_path):
     with tarfile.open(archive_path) as archive:
         files = [(one.name, archive.extractfile(one).read()) for one in archive if one.isfile()]
-    return sorted((name, text) for name, text in files if name.endswith(".md"))
+    return sorted((name.removesuffix(".md") + ".md", text) for name, text in files)
 
 
 def long_notes(notes):
