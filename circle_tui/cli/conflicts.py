@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 import click
 
 from circle_tui.checks.diff import opcodes
-from circle_tui.cli.common import confirm, emit, in_home, tell, yes_option
+from circle_tui.cli.common import confirm, emit, in_home, tell, wants_json, yes_option
 from circle_tui.cli.display import iso, line, when
 from circle_tui.cli.write import described, file_option, save, written
 from circle_tui.errors import CircleError
@@ -25,6 +25,8 @@ async def conflicts(home: Home) -> None:
     """List what there is to settle, with each version."""
     found = [await settling.get(home, item.id) for item in await settling.waiting(home)]
     emit(list(map(_members, found)), "\n\n".join(map(_text, found)) or _("No conflicts."))
+    if found and not wants_json():
+        tell(_("Settle one with `circle resolve REF` and --keep N, --merged or --edit."))
 
 
 @click.command()
@@ -98,8 +100,10 @@ def _text(conflict: settling.Conflict) -> str:
     texts = [version.text for version in conflict.versions if version.text is not None]
     for n, (revision, text) in enumerate(conflict.versions, 1):
         where = f" → {revision.path}" if revision.path not in (None, conflict.item.path) else ""
-        origin = revision.origin
-        lines.append(f"  {n}. {revision.action}{where} · {origin.author} · {when(origin.at)}")
+        origin, action = revision.origin, revision.action
+        if conflict.item.conflict == "deleted":
+            action = _("delete its contents too") if text is None else _("restore it")
+        lines.append(f"  {n}. {action}{where} · {origin.author} · {when(origin.at)}")
         # With no common ancestor, a version shows against another one.
         base = conflict.base.text if conflict.base else next((t for t in texts if t != text), text)
         differences = [] if text is None else list(_differences(base or "", text))

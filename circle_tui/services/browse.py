@@ -184,5 +184,6 @@ def action_of(new: Obj, parents: list[Obj]) -> str:
     return "moved" if new.folder != old.folder else "renamed"
 
 
-def _by_path(item: Item) -> tuple[list[tuple[str, str]], bool, str]:
-    return [(n.casefold(), n) for n in item.path.split("/") if n], item.kind == "entry", item.title
+def _by_path(item: Item) -> tuple[list[tuple[str, str]], bool, str, str]:
+    names = [(name.casefold(), name) for name in item.path.split("/") if name]
+    return names, item.kind == "entry", item.title, item.id

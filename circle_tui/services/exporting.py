@@ -67,8 +67,7 @@ def _layout(db: Db, target: Path) -> Iterator[tuple[Path, str | None]]:
         taken: set[str] = set()
         # A deleted folder that still holds something is in conflict, and is exported too.
         inside = items.children(db, folder) + _deleted_but_in_use(db, folder)
-        # Names that need no change go first, so that they keep their own.
-        for item in sorted(inside, key=lambda item: safe_name(_file_name(item)) != item.name):
+        for item in sorted(inside, key=_claim):
             names = (
                 n for n in items.numbered(safe_name(_file_name(item))) if n.casefold() not in taken
             )
@@ -78,6 +77,11 @@ def _layout(db: Db, target: Path) -> Iterator[tuple[Path, str | None]]:
                 yield path / name, head
             if item.kind == "folder":
                 folders.append((item.id, path / name))
+
+
+def _claim(item: Item) -> tuple[bool, str, str]:
+    """Names that need no change go first and keep their own; every home numbers the rest alike."""
+    return safe_name(_file_name(item)) != item.name, item.name, item.id
 
 
 def _deleted_but_in_use(db: Db, folder: str) -> list[Item]:

@@ -104,7 +104,7 @@ async def watch(
                 if Path(path).is_relative_to(walk.top.path) and (source := walk.at(path))
             ]
             for walk, source in touched:
-                if source == walk.top and not Path(source.path).exists():
+                if source == walk.top and not os.path.lexists(source.path):
                     report.skip(source.path, _("It is gone, and is followed again if it returns."))
             if touched:
                 await _import(home, touched, report, progress)

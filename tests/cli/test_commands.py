@@ -1,3 +1,4 @@
+import asyncio
 import os
 import re
 import subprocess
@@ -7,8 +8,10 @@ from pathlib import Path
 import pytest
 
 from circle_tui.cli import COMMANDS
+from circle_tui.services import changes, trash
+from circle_tui.services.home import open_home
 from tests.cli.conftest import Circle
-from tests.support import write_files
+from tests.support import note, write_files
 
 CIRCLE = [sys.executable, "-m", "circle_tui"]
 ITEM = {"id", "kind", "path", "title", "status"}
@@ -253,3 +256,18 @@ def test_a_memory_cannot_be_emptied(circle):
     circle("memory", "add", "Tools", "--text", "Use pnpm.")
     assert circle.refusal("edit", "/memory/Tools", "--file", "-", input="\n")["code"] == "empty"
     assert circle("show", "/memory/Tools")["text"] == "Use pnpm."
+
+
+def test_a_conflict_over_a_deleted_folder_says_what_each_choice_does(circle):
+    circle("mkdir", "/f")
+
+    async def add_to_it_meanwhile():
+        async with open_home(circle.home) as home:
+            deleting = await trash.delete(home, "/f")
+            await note(home, "/f/late.md")
+            await changes.apply(home, deleting)
+
+    asyncio.run(add_to_it_meanwhile())
+    result = circle.run("conflicts")
+    assert re.findall(r"\d\. (.*?) ·", result.stdout) == ["restore it", "delete its contents too"]
+    assert "circle resolve" in result.stderr

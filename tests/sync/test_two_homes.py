@@ -8,6 +8,7 @@ from circle_tui.services import (
     doctor,
     edits,
     entries,
+    exporting,
     importing,
     memory,
     search,
@@ -240,3 +241,20 @@ async def test_memory_past_the_limits_waits_while_the_rest_syncs(pair):
     assert (item.kind, "Disable" in reason) == ("memory", True)
     await do(b, memory.switch, "a0", enabled=False)
     await agree(b, a)
+
+
+async def test_names_that_collide_are_listed_and_exported_alike_in_both_homes(pair, tmp_path):
+    for home, name in zip(pair, ("Plan", "plan"), strict=True):
+        await note(home, f"/{name}.md", name)
+        await note(home, f"/{name}/same.md", name)
+    await settle(*pair)
+    for home, name in zip(pair, ("Plan", "plan"), strict=True):
+        await do(home, edits.move, f"/{name}/same.md", "/")
+    await settle(*pair)
+    seen = []
+    for n, home in enumerate(pair):
+        written = (await exporting.export(home, tmp_path / f"out{n}")).written
+        listed = [item.id for item in await browse.ls(home)]
+        seen.append((listed, {path.name: path.read_bytes() for path in written}))
+    assert seen[0] == seen[1]
+    assert len(seen[0][1]) == 4
