@@ -1,0 +1,97 @@
+import asyncio
+import itertools
+import uuid
+from contextlib import asynccontextmanager, closing
+
+import httpx
+import pytest
+from circle_tui.screens import words
+from circle_tui.screens.app import CircleApp
+from pytest_textual_snapshot import SVGImageExtension
+from textual import events
+from textual.keys import _character_to_key
+
+from circle_tui.hub.server import Hub
+from circle_tui.services import demo
+from tests.support import HUB_URL
+
+
+class Person:
+    """Types as fast as a paste, without waiting for the app between keys."""
+
+    def __init__(self, app, pilot, snapshot):
+        self.app, self._pilot, self._snapshot = app, pilot, snapshot
+
+    async def press(self, *keys):
+        for key in keys:
+            letter = key if len(key) == 1 else None
+            self.app.post_message(events.Key(_character_to_key(key) if letter else key, letter))
+        await asyncio.wait_for(self.app.settled(), 20)
+        await self._pilot.pause()
+
+    async def type(self, text, *then):
+        await self.press(*("enter" if letter == "\n" else letter for letter in text), *then)
+
+    async def click(self, selector):
+        await self._pilot.click(selector, offset=(3, 0))
+        await self.press()
+
+    @property
+    def sees(self):
+        strips = self.app.screen._compositor.render_strips()
+        return "\n".join(strip.text for strip in strips)
+
+    async def comes_to_see(self, text):
+        """For what happens with no key: the worker, and other processes."""
+        async with asyncio.timeout(20):
+            while text not in self.sees:
+                await self._pilot.pause(0.02)
+
+    def matches_picture(self, name):
+        picture = self.app.export_screenshot(simplify=True)
+        assert picture == self._snapshot(name=name, extension_class=SVGImageExtension)
+
+
+@pytest.fixture
+def using(snapshot, monkeypatch):
+    """`async with using(home) as person`"""
+    monkeypatch.setattr(words, "when", lambda at: "" if at is None else "2027-01-01 09:30")
+    monkeypatch.setattr("circle_tui.screens.shell.MESSAGE_SECONDS", 600)
+
+    @asynccontextmanager
+    async def start(home, size=(120, 32)):
+        app = CircleApp(home)
+        async with app.run_test(size=size) as pilot:
+            person = Person(app, pilot, snapshot)
+            await person.press()
+            yield person
+
+    return start
+
+
+@pytest.fixture
+def hub(tmp_path):
+    with closing(Hub(tmp_path / "hub")) as hub:
+        yield hub
+
+
+@pytest.fixture
+def steady_ids(monkeypatch):
+    count = itertools.count(1)
+    monkeypatch.setattr(uuid, "uuid4", lambda: uuid.UUID(int=next(count), version=4))
+
+
+@pytest.fixture
+async def machines(open_machine, hub, steady_ids):
+    """The demo's two homes; the first has two conflicts."""
+    homes = await open_machine("laptop"), await open_machine("desktop")
+    for home in homes:
+        home.world = home.world._replace(transport=httpx.ASGITransport(hub.app))
+    await demo.stage(*homes, HUB_URL, hub.add_user("me"))
+    return homes
+
+
+@pytest.fixture
+async def person(machines, using):
+    async with using(machines[0]) as person:
+        yield person

@@ -1,0 +1,73 @@
+"""Every page and dialog, reached by keys. `make snapshots` renews the pictures."""
+
+import asyncio
+
+import pytest
+
+from circle_tui.services import importing
+
+PICTURES = {
+    "knowledge": "/knowledge read /Runbooks/Staging.md\n",
+    "entry": "/knowledge list /Facts\n",
+    "search": "sstaging port",
+    "search_chinese": "/knowledge search 备份\n",
+    "filter": "f",
+    "history": "/knowledge history /Team/On call.md\n",
+    "command_line": "/",
+    "command_line_paths": "/knowledge read /Runbooks/",
+    "help": "?",
+    "editor": "/knowledge edit /Runbooks/Staging.md\n",
+    "new_entry": "/knowledge read /Runbooks/Staging.md\na",
+    "rename": "/knowledge rename /Runbooks/Staging.md\n",
+    "confirm_move": "/knowledge move /Runbooks/Staging.md /Old\n",
+    "confirm_delete": "/knowledge delete /Decisions\n",
+    "problem": "/knowledge read /No such note.md\n",
+    "import": "i",
+    "memory": "2",
+    "new_memory": "2nTabs\nIndent with spaces.",
+    "conflicts": "3",
+    "conflict_clean": "3n",
+    "conflict_keep": "3b",
+    "conflict_hunks": "3h",
+    "conflict_editor": "3e",
+    "conflict_merge_all": "3M",
+    "sync": "4",
+    "connect": "4c",
+    "disconnect": "4d",
+}
+
+
+@pytest.mark.parametrize("name", PICTURES)
+async def test_picture(machines, using, name):
+    async with using(machines[0]) as person:
+        await person.type(PICTURES[name])
+        person.matches_picture(name)
+
+
+@pytest.mark.parametrize(("name", "typed"), [("list", ""), ("reading", "\n"), ("conflicts", "3")])
+async def test_narrow(machines, using, name, typed):
+    async with using(machines[0], size=(80, 24)) as person:
+        await person.type(typed)
+        person.matches_picture(name)
+
+
+@pytest.mark.parametrize(("name", "typed"), [("welcome", ""), ("sync", "4"), ("memory", "2")])
+async def test_empty_home(home, using, name, typed):
+    async with using(home, size=(80, 24)) as person:
+        await person.type(typed)
+        person.matches_picture(name)
+
+
+async def test_progress(home, using, monkeypatch):
+    async def halfway(home, paths, exclude, progress):
+        progress(500, 1200)
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(importing, "import_paths", halfway)
+    async with using(home, size=(80, 24)) as person:
+        typing = asyncio.create_task(person.type("/knowledge import notes\n"))
+        await person.comes_to_see("500 of 1,200")
+        person.matches_picture("progress")
+        await person.press("escape")
+        await typing
+        assert "Importing again does the rest" in person.sees
