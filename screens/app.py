@@ -37,7 +37,8 @@ class CircleApp(Shell):
     MODES: ClassVar = {page.NAME: page for page in PAGES}
     BINDINGS: ClassVar[list[BindingType]] = [
         *(key(str(n), command) for n, command in enumerate(TABS, 1)),
-        Binding("slash,ctrl+p", "command_line", _("Command")),
+        Binding("slash", "command_line", _("Command")),
+        Binding("ctrl+p", "command_line", show=False),
         key("question_mark", "help", _("Help")),
         key("q", "quit"),
     ]
@@ -90,9 +91,8 @@ class CircleApp(Shell):
         return cancels or super().interrupts(key)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "do" and isinstance(self.screen, Page):
-            return self.screen.offers(str(parameters[0]))
-        return True
+        page = self.page
+        return action != "do" or not isinstance(page, Page) or page.offers(str(parameters[0]))
 
     def action_do(self, line: str) -> None:
         self.work(commands.run, self, line)

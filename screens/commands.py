@@ -35,6 +35,11 @@ def command(
     return register
 
 
+def listed() -> list[Command]:
+    """By first word, with the one-word commands last."""
+    return sorted(COMMANDS.values(), key=lambda c: (" " not in c.name, c.name.split()[0]))
+
+
 def parse(line: str) -> tuple[Command, str] | None:
     """The command that `line` starts with, and what follows it."""
     for length in (2, 1):
@@ -52,8 +57,8 @@ def matching(typed: str) -> list[Command]:
         words = text.lower().split()
         return all(any(word.startswith(start) for word in words) for start in starts)
 
-    named = [found for found in COMMANDS.values() if fits(found.name)]
-    return named + [c for c in COMMANDS.values() if c not in named and fits(f"{c.name} {c.help}")]
+    named = [found for found in listed() if fits(found.name)]
+    return named + [c for c in listed() if c not in named and fits(f"{c.name} {c.help}")]
 
 
 async def run(app: Shell, line: str) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from contextlib import suppress
+from pathlib import Path
 
 from circle_tui.screens.commands import Completes
 
@@ -23,12 +24,14 @@ async def paths(home: Home, completes: Completes, start: str) -> list[str]:
     return await asyncio.to_thread(_files, start) if completes == "file" else []
 
 
+def local_path(typed: str) -> Path:
+    """A path dropped on a terminal arrives in quotes."""
+    return Path(os.path.expanduser(typed.strip("'\"")))  # noqa: PTH111 - Path's raises on `~typo`
+
+
 def _files(start: str) -> list[str]:
     folder, slash, name = start.rpartition("/")
-    with (
-        suppress(OSError, ValueError),
-        os.scandir(os.path.expanduser(folder + slash or ".")) as here,
-    ):
+    with suppress(OSError, ValueError), os.scandir(local_path(folder + slash)) as here:
         return sorted(
             folder + slash + entry.name + "/" * entry.is_dir()
             for entry in here

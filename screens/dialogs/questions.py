@@ -56,7 +56,7 @@ def change_blocks(*previews: Preview) -> list[Block]:
     found: list[Block] = []
     for effect in effects:
         found.append(block(_headline(effect)))
-        # The text of one deleted note helps to be sure of it; that of a whole folder hides the list.
+        # The text of one deleted note helps to be sure of it; a whole folder's hides the list.
         if effect.action != "deleted" or len(effects) == 1:
             changed = diff.blocks(effect.before, effect.after)
             found += [*changed, block()] if changed and effect is not effects[-1] else changed

@@ -1,11 +1,11 @@
 """Importing and exporting."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from circle_tui.screens import words
 from circle_tui.screens.commands import command
+from circle_tui.screens.completion import local_path
 from circle_tui.screens.dialogs.form import Field, Form
 from circle_tui.screens.dialogs.progress import with_progress
 from circle_tui.screens.dialogs.questions import Confirm, Notice
@@ -80,10 +80,9 @@ async def export(app: Shell, path: str) -> None:
 
 
 def _path(typed: str) -> Path:
-    """A path dropped on a terminal arrives in quotes."""
-    if not (bare := typed.strip("'\"")):
+    if not typed:
         raise CircleError("empty", _("Name a folder."))
-    return Path(os.path.expanduser(bare))  # noqa: PTH111 - Path's own raises on an unknown user
+    return local_path(typed)
 
 
 def _listed(summary: str, files: Iterable[tuple[object, str]]) -> list[Block]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from circle_tui.screens.commands import COMMANDS, command
+from circle_tui.screens.commands import COMMANDS, command, listed
 from circle_tui.screens.dialogs.questions import Notice
 from circle_tui.screens.shell import Shell
 from circle_tui.screens.widgets.reader import Block, block
@@ -32,7 +32,7 @@ async def help_(app: Shell, _rest: str) -> None:
         ("/", _("Type a command")),
         ("q", _("Quit")),
     ]
-    commands = [(f"/{c.name} {c.usage}", c.help) for c in COMMANDS.values()]
+    commands = [(f"/{c.name} {c.usage}", c.help) for c in listed()]
     blocks = [
         *_table(_("On this page"), keys),
         *_table(_("Everywhere"), everywhere),

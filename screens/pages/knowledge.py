@@ -23,6 +23,16 @@ from circle_tui.services.search import Hit, Snippet
 _NO_MATCH = Snippet("", [], 0)
 
 
+class SearchBox(Input):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,down", "submit", _("Go to the results")),
+        Binding("escape", "screen.back", _("Clear")),
+    ]
+
+    def check_consume_key(self, key: str, character: str | None) -> bool:
+        return key == "slash" or super().check_consume_key(key, character)
+
+
 class KnowledgePage(ItemsPage):
     NAME = "knowledge list"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -41,14 +51,13 @@ class KnowledgePage(ItemsPage):
         key("m", "knowledge move"),
         key("x", "knowledge export"),
         key("c", "knowledge resolve"),
-        Binding("down", "to_results", show=False),
     ]
 
     def __init__(self) -> None:
         super().__init__()
         self.filters = search.EVERYTHING
         self.places = Places()
-        self.query_box = Input(placeholder=_("Search"), id="search")
+        self.query_box = SearchBox(placeholder=_("Search"), id="search")
         self.items: Rows[Hit] = Rows(_row, lambda hit: hit.item.id, lines=2, id="items")
         self._listing = Vertical(self.query_box, self.items, id="listing", classes="pane")
         self._typing = False
@@ -67,9 +76,6 @@ class KnowledgePage(ItemsPage):
         """Where something new goes unless the person says otherwise. It ends in `/`."""
         folder = self.places.place.folder
         return folder.path.rstrip("/") + "/" if folder else "/"
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "to_results" or self.focused is self.query_box
 
     def offers(self, command: str) -> bool:
         if command == "knowledge restore":
@@ -159,7 +165,7 @@ class KnowledgePage(ItemsPage):
 
     @on(Input.Submitted)
     @on(Rows.Chosen, "#places")
-    def action_to_results(self) -> None:
+    def _to_results(self) -> None:
         self.set_focus(self.items)
 
     @on(Rows.Moved, "#places")

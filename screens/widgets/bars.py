@@ -79,7 +79,9 @@ class Hints(Widget):
                     f"app.simulate_key({key.key!r})",
                 ),
             )
-            for everywhere, key in reversed(shown.values())
+            for everywhere, key in sorted(
+                reversed(shown.values()), key=lambda s: s[1].action == "cancel"
+            )
         ]
         # The app's own keys lead to all the others, so the page's last ones give way to them.
         while sum(hint.cell_len + 2 for _app, hint in hints) > self.size.width + 2 and (

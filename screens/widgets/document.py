@@ -31,7 +31,7 @@ def blocks(text: str, media_type: str = MARKDOWN) -> list[Block]:
     if media_type != MARKDOWN:
         return list(_plain_blocks(text))
     end = front_matter.read(text).end
-    head = [block(plain(text[:end], "muted"))] if end else []
+    head = [block(plain(text[:end].strip("-. \n") + "\n", "muted"))] if end else []
     return head + list(_markdown_blocks(text[end:], text.count("\n", 0, end) + 1))
 
 

@@ -13,6 +13,7 @@ from textual.strip import Strip
 
 # This many lines are laid out at once, so that a dialog around a short text has its true height.
 EAGER_LINES = 80
+DIALOG_FRAME = 8
 
 
 class Block(NamedTuple):
@@ -61,7 +62,7 @@ class Reader(ScrollView, can_focus=True):
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         self._set_width(width - self.styles.scrollbar_size_vertical)
         self._lay_out(0, EAGER_LINES)
-        return self._starts[-1]
+        return min(self._starts[-1], viewport.height - DIALOG_FRAME)
 
     def action_end(self) -> None:
         while self._lay_out(self._starts[-1] - self.size.height, self.size.height):

@@ -112,6 +112,9 @@ class Rows(ScrollView, Generic[T], can_focus=True):
             row = Region(0, self.cursor * self._lines, 1, self._lines)
             self.scroll_to_region(row, animate=False, immediate=True, force=True)
 
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return min(self.virtual_size.height, viewport.height // 2)
+
     def on_resize(self) -> None:
         self._follow_cursor()
 

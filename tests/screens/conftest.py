@@ -15,6 +15,8 @@ from circle_tui.hub.server import Hub
 from circle_tui.services import demo
 from tests.support import HUB_URL
 
+CONTROLS = {"\n": "enter", "\t": "tab", "\x1b": "escape", "\x13": "ctrl+s", "\x0f": "ctrl+o"}
+
 
 class Person:
     """Types as fast as a paste, without waiting for the app between keys."""
@@ -30,7 +32,7 @@ class Person:
         await self._pilot.pause()
 
     async def type(self, text, *then):
-        await self.press(*("enter" if letter == "\n" else letter for letter in text), *then)
+        await self.press(*(CONTROLS.get(letter, letter) for letter in text), *then)
 
     async def click(self, selector):
         await self._pilot.click(selector, offset=(3, 0))
@@ -47,9 +49,12 @@ class Person:
             while text not in self.sees:
                 await self._pilot.pause(0.02)
 
-    def matches_picture(self, name):
+    async def matches_picture(self):
+        for field in self.app.screen.query("Input, TextArea"):
+            field.cursor_blink = False
+        await self._pilot.pause()
         picture = self.app.export_screenshot(simplify=True)
-        assert picture == self._snapshot(name=name, extension_class=SVGImageExtension)
+        assert picture == self._snapshot(extension_class=SVGImageExtension)
 
 
 @pytest.fixture

@@ -31,6 +31,10 @@ PICTURES = {
     "conflict_hunks": "3h",
     "conflict_editor": "3e",
     "conflict_merge_all": "3M",
+    "export": "x",
+    "new_folder": "N",
+    "confirm_edit": "2jeFirst of all: \x13",
+    "discard": "2ex\x1b",
     "sync": "4",
     "connect": "4c",
     "disconnect": "4d",
@@ -41,21 +45,21 @@ PICTURES = {
 async def test_picture(machines, using, name):
     async with using(machines[0]) as person:
         await person.type(PICTURES[name])
-        person.matches_picture(name)
+        await person.matches_picture()
 
 
-@pytest.mark.parametrize(("name", "typed"), [("list", ""), ("reading", "\n"), ("conflicts", "3")])
-async def test_narrow(machines, using, name, typed):
+@pytest.mark.parametrize("typed", ["", "\n", "3"], ids=["list", "reading", "conflicts"])
+async def test_narrow(machines, using, typed):
     async with using(machines[0], size=(80, 24)) as person:
         await person.type(typed)
-        person.matches_picture(name)
+        await person.matches_picture()
 
 
-@pytest.mark.parametrize(("name", "typed"), [("welcome", ""), ("sync", "4"), ("memory", "2")])
-async def test_empty_home(home, using, name, typed):
+@pytest.mark.parametrize("typed", ["", "4", "2"], ids=["welcome", "sync", "memory"])
+async def test_empty_home(home, using, typed):
     async with using(home, size=(80, 24)) as person:
         await person.type(typed)
-        person.matches_picture(name)
+        await person.matches_picture()
 
 
 async def test_progress(home, using, monkeypatch):
@@ -67,7 +71,7 @@ async def test_progress(home, using, monkeypatch):
     async with using(home, size=(80, 24)) as person:
         typing = asyncio.create_task(person.type("/knowledge import notes\n"))
         await person.comes_to_see("500 of 1,200")
-        person.matches_picture("progress")
+        await person.matches_picture()
         await person.press("escape")
         await typing
         assert "Importing again does the rest" in person.sees
