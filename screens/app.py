@@ -33,7 +33,7 @@ class CircleApp(Shell):
     TITLE = "Circle"
     CSS = files("circle_tui.styles").joinpath("app.tcss").read_text(encoding="utf-8")
     ENABLE_COMMAND_PALETTE = False
-    HORIZONTAL_BREAKPOINTS: ClassVar[list[tuple[int, str]]] = [(0, "-narrow"), (110, "-wide")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012
     MODES: ClassVar = {page.NAME: page for page in PAGES}
     BINDINGS: ClassVar[list[BindingType]] = [
         *(key(str(n), command) for n, command in enumerate(TABS, 1)),
@@ -58,8 +58,8 @@ class CircleApp(Shell):
         self._generation = await home.generation(self.home)
         self.status = await sync.status(self.home)
         await self.go(WelcomePage if await browse.is_empty(self.home) else KnowledgePage)
-        self.run_worker(self._worker.run)
-        self.run_worker(self._follow_store)
+        self.run_worker(self._worker.run())
+        self.run_worker(self._follow_store())
 
     async def _follow_store(self) -> None:
         while True:

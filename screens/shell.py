@@ -59,7 +59,7 @@ class Shell(PacedApp):
                 self.busy -= 1
 
         self.busy += 1
-        self.run_worker(run)
+        self.run_worker(run())
 
     async def catch_up(self) -> None:
         """Show what has changed in the store, by this process or another."""

@@ -58,7 +58,9 @@ async def connect(app: Shell, url: str) -> None:
         offer = await with_progress(
             app, _("Asking the Hub"), lambda _progress: sync.probe(app.home, url, token, device)
         )
-        if offer and await app.ask(Confirm(_("Connect?"), words.plain(offer.description))):
+        if offer is None:
+            return None
+        if await app.ask(Confirm(_("Connect?"), words.plain(offer.description))):
             return await sync.connect(app.home, offer)
         return None
 

@@ -28,14 +28,14 @@ class ConflictsPage(Page):
     NAME = "knowledge conflicts"
     AUTO_FOCUS = "#versions"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("a", "keep(1)", _("Keep that version"), key_display="a b"),
+        Binding("a", "keep(1)", _("Keep"), key_display="a b"),
         *(
             Binding(letter, f"keep({n})", show=False)
             for n, letter in versions.LETTERS.items()
             if n > 1
         ),
         Binding("m", "merge", _("Merge")),
-        Binding("h", "hunks", _("Hunk by hunk")),
+        Binding("h", "hunks", _("By hunk")),
         Binding("e", "edit", _("Edit")),
         Binding("n", "step(1)", _("Next")),
         Binding("M", "merge_all", _("Merge all clean")),

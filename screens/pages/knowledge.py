@@ -136,7 +136,9 @@ class KnowledgePage(ItemsPage):
     async def reveal(self, item: Item) -> None:
         if item.kind == "folder" and item.live:
             await self._go_to(item.id)
-        elif not any(hit.item.id == item.id for hit in self.items.rows):
+            self.set_focus(self.items if self.items.rows else self.places)
+            return
+        if not any(hit.item.id == item.id for hit in self.items.rows):
             await self._go_to((item.folder or RECENT.key) if item.live else TRASH.key)
         if await self.items.find(item.id):
             if self.focused is self.places:

@@ -22,7 +22,7 @@ class MemoryPage(ItemsPage):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("n,a", "memory write", _("New")),
         key("e", "memory edit", _("Edit")),
-        key("space", "memory toggle", _("Enable or disable")),
+        key("space", "memory toggle", _("On or off")),
         key("d,delete", "memory delete", _("Delete")),
         key("h", "knowledge history", _("History")),
         key("R", "knowledge restore", _("Restore")),

@@ -5,6 +5,7 @@ from circle_tui.screens.words import line
 from rich.style import Style
 from rich.text import Text
 from textual.app import ComposeResult
+from textual.binding import ActiveBinding, Binding
 from textual.widget import Widget
 from textual.widgets import Static
 
@@ -60,28 +61,22 @@ class Hints(Widget):
         self._messages = messages
 
     def on_mount(self) -> None:
-        self.screen.bindings_updated_signal.subscribe(self, lambda _screen: self.refresh())
-        self.watch(self.app, "message", lambda: self.refresh(), init=False)
+        self.screen.bindings_updated_signal.subscribe(self, self._changed)
+        self.watch(self.app, "message", self._changed, init=False)
+
+    def _changed(self, _what: object) -> None:
+        self.refresh()
 
     def render(self) -> Text:
         if self._messages and (message := shell(self).message):
             return line(message, "good")
-        shown = {
-            active.binding.action: (active.node is self.app, active.binding)
-            for active in reversed(self.screen.active_bindings.values())
-            if active.binding.show and active.enabled
-        }
+        shown: dict[str, ActiveBinding] = {}
+        for active in self.screen.active_bindings.values():
+            if active.binding.show and active.enabled:
+                shown.setdefault(active.binding.action, active)
         hints = [
-            (
-                everywhere,
-                _clickable(
-                    Text.assemble((self.app.get_key_display(key), "key"), f" {key.description}"),
-                    f"app.simulate_key({key.key!r})",
-                ),
-            )
-            for everywhere, key in sorted(
-                reversed(shown.values()), key=lambda s: s[1].action == "cancel"
-            )
+            (active.node is self.app, self._hint(active.binding))
+            for active in sorted(shown.values(), key=lambda a: a.binding.action == "cancel")
         ]
         # The app's own keys lead to all the others, so the page's last ones give way to them.
         while sum(hint.cell_len + 2 for _app, hint in hints) > self.size.width + 2 and (
@@ -89,6 +84,10 @@ class Hints(Widget):
         ):
             del hints[own[-1]]
         return Text("  ").join(hint for _app, hint in hints)
+
+    def _hint(self, key: Binding) -> Text:
+        hint = Text.assemble((self.app.get_key_display(key), "key"), f" {key.description}")
+        return _clickable(hint, f"app.simulate_key({key.key!r})")
 
 
 class Footer(Widget):

@@ -75,7 +75,7 @@ class Detail(Vertical):
             return
         after = (await browse.read(home, item.id, revision.id)).text
         blocks = [block(words.line(revision.path or "", "muted"))]
-        for parent in revision.parents or [None]:
+        for parent in revision.parents or [""]:
             before = (await browse.read(home, item.id, parent)).text if parent else ""
             if parent and len(revision.parents) > 1:
                 blocks.append(block(Text(_("Against {id}").format(id=parent[:8]), "heading")))

@@ -66,10 +66,14 @@ def _changed(old: list[str], new: list[str]) -> list[Block]:
 
 def _compared(old: str, new: str) -> RenderableType:
     a, b = _WORD.findall(old), _WORD.findall(new)
+    codes = opcodes(a, b)
+    kept = sum(len("".join(a[i:end]).strip()) for tag, i, end, *_b in codes if tag == "equal")
     before, after = Text(), Text()
-    for tag, i, i_end, j, j_end in opcodes(a, b):
-        before += plain("".join(a[i:i_end]), "" if tag == "equal" else "removed.word")
-        after += plain("".join(b[j:j_end]), "" if tag == "equal" else "added.word")
+    for tag, i, i_end, j, j_end in codes:
+        # When nearly every word changed, marking them tells nothing.
+        marked = tag != "equal" and 4 * kept > min(len(old), len(new))
+        before += plain("".join(a[i:i_end]), "removed.word" if marked else "")
+        after += plain("".join(b[j:j_end]), "added.word" if marked else "")
     return _signed(
         [("-", line, "removed") for line in before.split(allow_blank=True)]
         + [("+", line, "added") for line in after.split(allow_blank=True)]

@@ -3,7 +3,6 @@
 from circle_tui.screens import words
 from circle_tui.screens.widgets import diff
 from circle_tui.screens.widgets.reader import Block, block
-from rich.align import AlignMethod
 from rich.rule import Rule
 from rich.text import Text
 
@@ -33,12 +32,12 @@ def blocks(conflict: Conflict) -> list[Block]:
         if not hunk.changed:
             found += diff.unchanged(hunk.base, head=n > 0, tail=n < len(conflict.hunks) - 1)
         elif hunk.merged is None:
-            found += [*sides(conflict, hunk), _rule(_("Needs your choice"), "bad", "right")]
+            found += sides(conflict, hunk)
         else:
             by = [number for number, side in _numbered(conflict, hunk) if side != hunk.base]
             authors = " + ".join(name(conflict, number) for number in by)
-            found += [_rule(authors, "good"), *diff.blocks(hunk.base, hunk.merged)]
-            found.append(_rule(_("In the merge"), "good", "right"))
+            title = _("{versions}: goes into the merge").format(versions=authors)
+            found += [_rule(title, "good"), *diff.blocks(hunk.base, hunk.merged)]
     return found
 
 
@@ -46,7 +45,10 @@ def sides(conflict: Conflict, hunk: Hunk) -> list[Block]:
     """Each side of one hunk, against the base."""
     found = []
     for n, side in _numbered(conflict, hunk):
-        found.append(_rule(name(conflict, n), "bad" if hunk.merged is None else "heading"))
+        if hunk.merged is None:
+            found.append(_rule(_("{version}: clashes").format(version=name(conflict, n)), "bad"))
+        else:
+            found.append(_rule(name(conflict, n), "heading"))
         found += diff.blocks(hunk.base, side) or [block(Text(_("  Left as it was"), "muted"))]
     return found
 
@@ -60,5 +62,5 @@ def name(conflict: Conflict, n: int) -> str:
     return f"{LETTERS.get(n, n)} ({conflict.versions[n - 1].revision.origin.author})"
 
 
-def _rule(title: str, style: str, align: AlignMethod = "left") -> Block:
-    return block(Rule(words.line(title, style), style="rule", align=align))
+def _rule(title: str, style: str) -> Block:
+    return block(Rule(words.line(title, style), style="rule", align="left"))

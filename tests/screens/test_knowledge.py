@@ -1,4 +1,4 @@
-import subprocess
+import asyncio
 import sys
 from contextlib import nullcontext
 
@@ -108,7 +108,7 @@ async def test_an_entry_is_added_with_its_quotation(home, using):
 
 async def test_search_filters_and_says_what_it_left_out(person):
     await person.type("sroll\n")
-    assert "Rollback" in person.sees and "1 in conflict left out" in person.sees
+    assert "Rollback" in person.sees and "2 in conflict left out" in person.sees
     await person.type("\x1bsport\nf\tentry\x13")
     assert [hit.item.kind for hit in person.app.page.items.rows] == ["entry"]
 
@@ -145,7 +145,7 @@ async def test_another_process_shows_without_a_key(home, using, tmp_path):
     (tmp_path / "b.md").write_text("# From outside\n")
     async with using(home) as person:
         command = ["-m", "circle_tui", "--home", home.path, "import", tmp_path / "b.md"]
-        subprocess.run([sys.executable, *command], check=True, capture_output=True)
+        assert await (await asyncio.create_subprocess_exec(sys.executable, *command)).wait() == 0
         await person.comes_to_see("From outside")
         assert person.app.selected.path == "/a.md"
 
