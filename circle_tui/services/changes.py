@@ -34,8 +34,7 @@ class Preview(NamedTuple):
     more: int
 
 
-@reads
-def preview(db: Db, change: Change, limit: int = 50) -> Preview:
+def preview_in(db: Db, change: Change, limit: int = 50) -> Preview:
     load = change.loader(db)
     planned: dict[str, str] = {}
     effects = []
@@ -57,6 +56,9 @@ def preview(db: Db, change: Change, limit: int = 50) -> Preview:
             )
         )
     return Preview(effects, len(change.edits) - len(effects))
+
+
+preview = reads(preview_in)
 
 
 @writes

@@ -9,7 +9,7 @@ from circle_tui.checks.merge import Hunk as Hunk
 from circle_tui.errors import CircleError
 from circle_tui.format.graph import common_ancestor
 from circle_tui.format.kinds import Kind
-from circle_tui.format.objects import Obj, folder_member, name_member
+from circle_tui.format.objects import Load, Obj, folder_member, name_member
 from circle_tui.i18n import _
 from circle_tui.services.browse import Revision, describe
 from circle_tui.services.edits import as_text, rewritten, settled
@@ -142,6 +142,25 @@ def write(db: Db, item: Item, content: str | bytes) -> Change:
             _("Choose between the marked lines, and remove the markers."),
         )
     return _settle(db, item, live, _base(db, item), *rewritten(db, live[0], content))
+
+
+def carried_over(db: Db, change: Change, new: Obj, item: Item, load: Load) -> None:
+    """Add to `change` what `new` did to its parent, done to `item` as it now stands.
+
+    Where the two clash, `new` wins, so the result has to be shown before it is applied.
+    """
+    base, now = load(new.parents[0]), db.load(settled(item).revision)
+    if not new.live:
+        return change.delete(item) if item.live else None
+    written, blobs = new.state, list[Obj]()
+    if new.kind not in (Kind.FOLDER, Kind.PACK):
+        ours, theirs = text_of(new, load), text_of(now, load)
+        text = merge.merged(merge.hunks(text_of(base, load), [ours, theirs]))
+        written, blobs = with_text(new, ours if text is None else text, load)
+    state, _clean = _merge_members(base.state, [new.state, now.state], written)
+    if state != now.state or not item.live:
+        bring_back(db, change, item, state, *blobs)
+    return None
 
 
 def _waiting(db: Db) -> list[Item]:

@@ -14,6 +14,7 @@ from circle_tui.format.objects import Obj
 from circle_tui.i18n import _
 
 CACHE_BYTES = 4 * MIB
+PROPOSED = "proposed by "
 
 
 class StoreFailure(CircleError):
@@ -31,6 +32,8 @@ class Origin(NamedTuple):
     def author(self) -> str:
         if self.via == "import":
             return _("imported file")
+        if self.via and self.via.startswith(PROPOSED):
+            return _("{agent}, approved here").format(agent=self.via.removeprefix(PROPOSED))
         return _("this device") if self.device is None else self.device or _("another device")
 
 
@@ -65,6 +68,10 @@ class Db:
         """Writes nothing when the fact already stands."""
         if self.fact(name) != value:
             self.run("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
+
+    def touch(self) -> None:
+        """Tell open apps that there is something new to show."""
+        self.set_fact("generation", (self.fact("generation") or 0) + 1)
 
     def find(self, id: str) -> Obj | None:
         if id in self._cache:
@@ -137,6 +144,16 @@ class Db:
             self.run("RELEASE attempt")
             raise
         self.run("RELEASE attempt")
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """A part of the transaction that is always undone."""
+        self.run("SAVEPOINT rehearsal")
+        try:
+            yield
+        finally:
+            self.run("ROLLBACK TO rehearsal")
+            self.run("RELEASE rehearsal")
 
     def _keep(self, obj: Obj) -> Obj:
         if self._cached_bytes > CACHE_BYTES:

@@ -65,7 +65,7 @@ def refresh(db: Db, items: Iterable[str]) -> None:
     ids = json.dumps(list(affected))
     db.run(f"UPDATE items AS i SET conflict = {_CAUSE} WHERE id {_AMONG}", ids)
     _verify(db, ids)
-    db.set_fact("generation", (db.fact("generation") or 0) + 1)
+    db.touch()
 
 
 def standing(db: Db, revision: Obj) -> quotations.Standing:

@@ -36,6 +36,11 @@ MIGRATIONS: list[list[str]] = [
         """CREATE TABLE activity (
             n INTEGER PRIMARY KEY, at REAL NOT NULL, topic TEXT NOT NULL, text TEXT NOT NULL
         )""",
+        # Changes that wait for the person. Their objects are in `change`, and nowhere else.
+        """CREATE TABLE proposals (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, author TEXT NOT NULL,
+            title TEXT NOT NULL, gist TEXT NOT NULL UNIQUE, change TEXT NOT NULL
+        )""",
         "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
     ],
 ]
