@@ -40,7 +40,7 @@ class CircleApp(Shell):
         Binding("slash", "command_line", _("Command")),
         Binding("ctrl+p", "command_line", show=False),
         key("question_mark", "help", _("Help")),
-        key("q", "quit"),
+        key("q,ctrl+c", "quit"),
     ]
 
     def __init__(self, home: home.Home, *, demo: bool = False) -> None:
@@ -65,11 +65,14 @@ class CircleApp(Shell):
         while True:
             await asyncio.sleep(LOOK_SECONDS)
             self.transfer = self._worker.transfer
-            if not self.busy:
+            if self.at_rest:
+                self.busy += 1  # or a key could act on a list that is being replaced
                 try:
                     await self.catch_up()
                 except CircleError as error:
                     self.say(str(error))
+                finally:
+                    self.busy -= 1
 
     async def catch_up(self) -> None:
         seen = await home.generation(self.home), await sync.status(self.home)
@@ -87,8 +90,13 @@ class CircleApp(Shell):
         await self.ask(Notice(_("Not done"), words.refusal(error), danger=True))
 
     def interrupts(self, key: str) -> bool:
-        cancels = key == "escape" and isinstance(self.screen, Progress)
-        return cancels or super().interrupts(key)
+        return key in ("escape", "ctrl+c", "ctrl+q") and isinstance(self.screen, Progress)
+
+    async def action_quit(self) -> None:
+        if isinstance(self.screen, Progress):
+            self.exit()
+        else:
+            self.action_do("quit")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         page = self.page

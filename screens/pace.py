@@ -11,6 +11,7 @@ from textual import events
 from textual.app import App
 from textual.message_pump import MessagePump
 from textual.widgets import Input
+from textual.worker import Worker
 
 
 class PacedApp(App[str | None]):
@@ -20,7 +21,11 @@ class PacedApp(App[str | None]):
         super().__init__()
         self.busy = 0
         self._typed: deque[events.Key | events.Paste] = deque()
-        self._typist: asyncio.Task[None] | None = None
+        self._typist: Worker[None] | None = None
+
+    @property
+    def at_rest(self) -> bool:
+        return not self.busy and (not self._typist or self._typist.is_finished)
 
     async def on_event(self, event: events.Event) -> None:
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
@@ -30,18 +35,18 @@ class PacedApp(App[str | None]):
             await super().on_event(event)
         else:
             self._typed.append(event)
-            if not self._typist or self._typist.done():
-                self._typist = asyncio.create_task(self._deliver())
+            if not self._typist or self._typist.is_finished:
+                self._typist = self.run_worker(self._deliver())
 
     def interrupts(self, key: str) -> bool:
         """Whether `key` goes ahead of the work under way, and of the keys that wait for it."""
-        return key == "ctrl+q"
+        return False
 
     async def settled(self) -> None:
         """Returns when every key has been handled and what it started is done or asks something."""
         await _drained(self)
-        if self._typist:
-            await self._typist
+        while self._typist and not self._typist.is_finished:
+            await asyncio.sleep(0.002)
         await self._idle()
 
     async def _deliver(self) -> None:
@@ -84,4 +89,5 @@ async def _drained(node: MessagePump) -> None:
     reached = asyncio.get_running_loop().create_future()
     if node.is_running and node.call_later(reached.set_result, None):
         # A node that closes meanwhile never gets to the call.
-        await asyncio.wait([reached, node.task], return_when=asyncio.FIRST_COMPLETED)
+        while node.is_running and not reached.done():
+            await asyncio.wait([reached], timeout=0.01)

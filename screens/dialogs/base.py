@@ -32,6 +32,11 @@ class Dialog(ModalScreen[None], Generic[T]):
     def body(self) -> ComposeResult:
         raise NotImplementedError
 
+    @property
+    def unsaved(self) -> bool:
+        """Whether closing it would lose something typed."""
+        return False
+
     def compose(self) -> ComposeResult:
         with Vertical(id="box") as box:
             box.border_title = words.line(self.heading)

@@ -1,14 +1,14 @@
 """The built-in editor, and the way out to the person's own."""
 
+import signal
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import ClassVar
 
 from circle_tui.screens.dialogs.base import Dialog
 from circle_tui.screens.dialogs.form import Field
-from circle_tui.screens.dialogs.questions import Confirm
+from circle_tui.screens.dialogs.questions import Discard
 from circle_tui.screens.shell import Shell, shell
-from rich.text import Text
 from textual.app import ComposeResult, SuspendNotSupported
 from textual.binding import Binding, BindingType
 from textual.widgets import Input, TextArea
@@ -60,6 +60,11 @@ class Editor(Dialog[Item]):
             for tag, i, i_end, j, j_end in opcodes(split_lines(_shown(self._original)), new)
         )
 
+    @property
+    def unsaved(self) -> bool:
+        titled = self._named is not None and self._title.value != self._named.value
+        return titled or self.text != self._first
+
     def on_input_submitted(self) -> None:
         self.set_focus(self._area)
 
@@ -76,10 +81,7 @@ class Editor(Dialog[Item]):
 
     def action_cancel(self) -> None:
         async def leave() -> None:
-            question = Confirm(
-                _("Discard it?"), Text(_("What you typed is not saved.")), danger=True
-            )
-            if self.text == self._first or await shell(self).ask(question):
+            if not self.unsaved or await shell(self).ask(Discard(_("Discard it?"))):
                 self.close(None)
 
         self.attempt(leave)
@@ -95,6 +97,8 @@ def _shown(text: str) -> str:
 def edited_outside(app: Shell, name: str, content: bytes) -> Iterator[bytes]:
     """As `editor.edited`, with the terminal lent to the editor meanwhile."""
     with ExitStack() as stack:
+        # Ctrl+C, pressed to stop waiting for the editor, reaches this process too.
+        on_interrupt = signal.signal(signal.SIGINT, lambda _number, _frame: None)
         try:
             with app.suspend():  # which does not take the terminal back after an exception
                 try:
@@ -103,6 +107,8 @@ def edited_outside(app: Shell, name: str, content: bytes) -> Iterator[bytes]:
                     result = error
         except SuspendNotSupported:
             result = CircleError("editor", _("This terminal cannot be lent to another program."))
+        finally:
+            signal.signal(signal.SIGINT, on_interrupt)
         if isinstance(result, CircleError):
             raise result
         yield result

@@ -52,6 +52,10 @@ class Form(Dialog[T]):
                 suggester=_Paths(shell(self), field.completes) if field.completes else None,
             )
 
+    @property
+    def unsaved(self) -> bool:
+        return [field.value for field in self.query(Input)] != [f.value for f in self._fields]
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "submit" or len(self._fields) > 1
 

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from circle_tui.screens.dialogs.base import Dialog
 from circle_tui.screens.shell import Shell
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.widgets import ProgressBar, Static
 
 from circle_tui.i18n import _
@@ -16,6 +17,8 @@ Report = Callable[[int, int], None]
 
 
 class Progress(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "cancel", show=False)]
+
     def __init__(self, heading: str) -> None:
         super().__init__(heading)
         self.job: asyncio.Task[Any] | None = None

@@ -50,6 +50,11 @@ class Confirm(Reading):
         self.close(True)
 
 
+class Discard(Confirm):
+    def __init__(self, heading: str) -> None:
+        super().__init__(heading, Text(_("What you typed is not saved.")), danger=True)
+
+
 def change_blocks(*previews: Preview) -> list[Block]:
     """Exactly what will change."""
     effects = [effect for preview in previews for effect in preview.effects]

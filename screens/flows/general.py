@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from circle_tui.screens.commands import COMMANDS, command, listed
-from circle_tui.screens.dialogs.questions import Notice
+from circle_tui.screens.dialogs.base import Dialog
+from circle_tui.screens.dialogs.questions import Discard, Notice
 from circle_tui.screens.shell import Shell
 from circle_tui.screens.widgets.reader import Block, block
 from rich.table import Table
@@ -51,7 +52,11 @@ async def demo(app: Shell, _rest: str) -> None:
 
 @command("quit", "", _("Leave Circle"))
 async def quit_(app: Shell, _rest: str) -> None:
-    app.exit()
+    if isinstance(app.screen, Discard):  # the question is already there
+        return
+    unsaved = any(isinstance(screen, Dialog) and screen.unsaved for screen in app.screen_stack)
+    if not unsaved or await app.ask(Discard(_("Quit without saving?"))):
+        app.exit()
 
 
 def _table(title: str, rows: Iterable[tuple[str, str]]) -> list[Block]:

@@ -169,3 +169,17 @@ async def test_the_end_of_a_long_note_and_a_match_deep_in_it(home, using):
         assert "part2999" in person.sees
         await person.type("/knowledge search part1500\n")
         assert "Words of part1501" in person.sees
+
+
+@pytest.mark.parametrize("typed", ["emine ", "emine \x13", "nA title", "aA statement"])
+async def test_quitting_asks_before_it_loses_typing(home, using, typed):
+    await note(home, "/a.md")
+    async with using(home) as person:
+        await person.type(typed)
+        before = person.sees
+        await person.press("ctrl+q", "ctrl+q")
+        assert "Quit without saving?" in person.sees
+        await person.type("n")
+        assert person.sees == before
+        await person.press("ctrl+q", "y")
+        assert person.app.return_code == 0
