@@ -1,5 +1,7 @@
 """Memory: short standing preferences, capped so that they stay worth loading."""
 
+import re
+from pathlib import Path
 from typing import NamedTuple
 
 from circle_tui.format.canonical import normal_text
@@ -7,14 +9,27 @@ from circle_tui.format.kinds import Kind
 from circle_tui.format.memory import MAX_ENABLED, MAX_SPACE_BYTES
 from circle_tui.format.objects import revision
 from circle_tui.i18n import _
+from circle_tui.services import projects
 from circle_tui.services.edits import as_text, memory_of, settled
 from circle_tui.services.home import reads
+from circle_tui.services.projects import Project
 from circle_tui.store import items, rules
 from circle_tui.store.changes import Change
 from circle_tui.store.db import Db
 from circle_tui.store.items import Item
 
 FOLDER = "/memory"
+
+# A v1 memory has no member for a project, so its folder's name says it, wherever that is moved:
+# `shop@github.com+acme+shop`.
+_PROJECT_FOLDER = re.compile(r"([^@]*)@([^@+]+(?:\+[^@+]+)+)")
+
+
+class Filing(NamedTuple):
+    """The project that a memory is filed under."""
+
+    name: str
+    key: str
 
 
 class Memories(NamedTuple):
@@ -46,19 +61,26 @@ def get(db: Db, ref: str) -> Item:
 
 
 @reads
-def add(db: Db, title: str, content: str | bytes, *, enabled: bool = True) -> Change:
-    """Text that is already remembered adds nothing.
+def add(
+    db: Db, title: str, content: str | bytes, *, enabled: bool = True, project: Path | None = None
+) -> Change:
+    """With `project`, any folder in it, the memory loads only there.
 
-    Past a limit, applying is refused as `memory_full`; `disabled(change)` can still be saved.
+    Text that is already remembered adds nothing. Past a limit, applying is refused as
+    `memory_full`; `disabled(change)` can still be saved.
     """
     rules.check_name(title, Kind.MEMORY)
     markdown = memory_of(as_text(content))
+    under = projects.require(project) if project else None
     for item in all_memories(db):
-        if db.load(item.revision).body["markdown"].split() == markdown.split():
+        same = db.load(item.revision).body["markdown"].split() == markdown.split()
+        # Enabling a general memory for one project's sake would load it in all the others.
+        serves = not under or filed_under(item) or item.status == "enabled"
+        if same and serves and belongs(item, under):
             return _switched(db, item, "enabled") if enabled else Change(item.id)
     change = Change()
     state = {
-        "directory_id": change.folder(db, FOLDER),
+        "directory_id": change.folder(db, _folder_for(under)),
         "title": title.strip(),
         "markdown": markdown,
         "state": "enabled" if enabled else "disabled",
@@ -84,6 +106,19 @@ def disabled(change: Change) -> Change | None:
     return other
 
 
+def filed_under(item: Item) -> Filing | None:
+    """None for a memory that loads everywhere."""
+    folders = item.path.removesuffix(item.name).split("/")
+    found = next(filter(None, map(_PROJECT_FOLDER.fullmatch, reversed(folders))), None)
+    return Filing(found[1], found[2].replace("+", "/")) if found else None
+
+
+def belongs(item: Item, project: Project | None) -> bool:
+    """Whether a session in `project`, or in none, is one that this memory is meant for."""
+    filing = filed_under(item)
+    return filing is None or (project is not None and projects.goes_by(project, filing.key))
+
+
 def all_memories(db: Db) -> list[Item]:
     return items.select(db, f"{items.IS_MEMORY} AND +i.live {items.BY_NAME}")
 
@@ -92,6 +127,13 @@ def find(db: Db, ref: str) -> Item:
     """A memory also goes by its exact title, when only one has it."""
     titled = [item for item in all_memories(db) if item.name == normal_text(ref)]
     return titled[0] if len(titled) == 1 else items.find_kind(db, ref, "memory")
+
+
+def _folder_for(project: Project | None) -> str:
+    if project is None:
+        return FOLDER
+    name = re.sub(r"[^\w.-]+", "-", project.name)[:50]
+    return f"{FOLDER}/{name}@{project.key.replace('/', '+')}"
 
 
 def _switched(db: Db, item: Item, state: str) -> Change:
