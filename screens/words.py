@@ -37,6 +37,7 @@ ACTIONS = {
     "deleted": _("Deleted"),
     "restored": _("Restored"),
     "resolved": _("Settled"),
+    "anchored": _("Re-anchored"),
 }
 
 

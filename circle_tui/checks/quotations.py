@@ -32,15 +32,22 @@ __all__ = [
     "Reason",
     "Standing",
     "Verdict",
+    "cited_by",
+    "documents",
     "explain",
+    "first_line",
     "fragment",
+    "is_quoted",
+    "lines_of",
     "locate",
     "verify",
     "wire_code",
 ]
 
+# Stored statuses were observed under this rule, so raise the store's INDEX_VERSION with it.
 RULE_VERSION = "1.0.0"
 
+Documents = Callable[[str, str], Document | None]
 Standing = Literal["current", "changed", "conflict"]
 
 _MAX_SELECTOR = 4_000
@@ -81,14 +88,14 @@ class Location(NamedTuple):
     quotation: str
     lines: tuple[int, int] | None
 
+    def ground(self, source: str, quotation: str) -> dict[str, str]:
+        """The ground that cites this place, given the ids of the note and the quotation."""
+        place = {"parser": self.parser, "selector": self.selector}
+        return {"source": source, "quotation": quotation} | place
 
-def verify(entry: Obj, load: Load, standing: Callable[[Obj], Standing]) -> Verdict:
-    """`standing` tells whether a cited revision is its item's only, unconflicted head."""
-    verdicts: dict[str, Verdict] = {}
 
-    @cache
-    def load_entry(id: str) -> Obj:
-        return entry if id == entry.id else load(id)
+def documents(load: Load) -> Documents:
+    """Parses a note's revision with a parser, and remembers the last few."""
 
     @lru_cache(maxsize=8)  # bounded, since a hundred grounds may each cite 16 MiB
     def document(source: str, parser: str) -> Document | None:
@@ -96,6 +103,20 @@ def verify(entry: Obj, load: Load, standing: Callable[[Obj], Standing]) -> Verdi
         if note.body["size"] > MAX_PARSED_BYTES:
             return None
         return parse(note_bytes(note, load), note.body["media_type"], parser)
+
+    return document
+
+
+def verify(
+    entry: Obj, load: Load, standing: Callable[[Obj], Standing], parsed: Documents | None = None
+) -> Verdict:
+    """`standing` tells whether a cited revision is its item's only, unconflicted head."""
+    verdicts: dict[str, Verdict] = {}
+    document = parsed or documents(load)
+
+    @cache
+    def load_entry(id: str) -> Obj:
+        return entry if id == entry.id else load(id)
 
     def check(ground: dict[str, str]) -> Reason | None:
         if "reference" in ground:
@@ -108,7 +129,7 @@ def verify(entry: Obj, load: Load, standing: Callable[[Obj], Standing]) -> Verdi
             passage = select(document(cited.id, ground["parser"]), ground["selector"])
         else:
             return Reason.UNKNOWN_PARSER
-        if not _is_quoted(load(ground["quotation"]).data, passage):
+        if not is_quoted(load(ground["quotation"]).data, passage):
             return Reason.QUOTATION_NOT_FOUND
         if (stands := standing(cited)) != "current":
             return Reason.CONFLICT if stands == "conflict" else Reason.SOURCE_CHANGED
@@ -185,7 +206,23 @@ def locate(
     )
 
 
-def _is_quoted(quotation: bytes, passage: str | None) -> bool:
+def cited_by(ground: dict[str, str]) -> str | None:
+    """The revision of a note or entry that a ground names; a Hub's reference names none."""
+    return ground.get("source") or ground.get("entry")
+
+
+def first_line(ground: dict[str, str]) -> int | None:
+    line = re.match("l/([0-9]{1,10})", ground.get("selector", ""))
+    return int(line[1]) if line else None
+
+
+def lines_of(ground: dict[str, str], quotation: str, text: str) -> tuple[int, int] | None:
+    """The first and last line of a ground's quotation in `text`, which has LF endings."""
+    found = _in_lines(text.replace("\0", ""), with_lf(quotation), first_line(ground) or 1)
+    return found.lines if found and quotation.strip() else None
+
+
+def is_quoted(quotation: bytes, passage: str | None) -> bool:
     try:
         text = quotation.decode()
     except UnicodeDecodeError:

@@ -1,15 +1,17 @@
 """Commands that only read."""
 
 import sys
+from typing import Any
 
 import click
 
 from circle_tui.checks.text import printable
 from circle_tui.cli.common import emit, in_home, tell, wants_json
-from circle_tui.cli.display import emit_items, iso, line, pairs, when
+from circle_tui.cli.display import current_folder, emit_items, iso, line, pairs, when
 from circle_tui.i18n import _, ngettext
-from circle_tui.services import browse
+from circle_tui.services import browse, evidence, links
 from circle_tui.services import search as searching
+from circle_tui.services.addresses import address, is_address
 from circle_tui.services.home import Home
 
 STATUSES = ["current", "verified", "unverified", "enabled", "disabled"]
@@ -61,17 +63,20 @@ async def search(
     """Search notes, entries and memories, best first. QUERY is plain text, or a whole question."""
     filters = searching.Filters(folder, kind, status, tag, applies)
     results = await searching.search(home, " ".join(query), filters, limit=limit, offset=offset)
+    caveats = await evidence.caveats(home, [hit.item for hit in results.hits], current_folder())
     if wants_json():
         members = [
-            item.json() | {"snippet": snippet.text, "marks": snippet.marks, "line": snippet.line}
+            item.json()
+            | {"address": address(item)}
+            | {"snippet": snippet.text, "marks": snippet.marks, "line": snippet.line}
+            | _given(caveat=caveats.get(item.id))
             for item, snippet, _marks in results.hits
         ]
         emit(members, "")
     else:
         for hit in results.hits:
-            click.echo(
-                click.style(printable(line(hit.item)), fg="cyan") + f"\n  {_marked(hit.snippet)}"
-            )
+            heading = printable(line(hit.item, caveats.get(hit.item.id)))
+            click.echo(click.style(heading, fg="cyan") + f"\n  {_marked(hit.snippet)}")
         if results.more:
             tell(_("For more, add --offset {offset}").format(offset=offset + limit))
         if not results.hits:
@@ -91,22 +96,41 @@ async def search(
 @click.option("--revision", help="As it was then; see `circle history`.")
 @in_home
 async def show(home: Home, ref: str, raw: bool, revision: str | None) -> None:
-    """Print an item. REF is its path or its id."""
+    """Print an item, with its evidence and links. REF is its path, its id or an address."""
     if raw and wants_json():
         raise click.UsageError(_("--raw and --json do not go together."))
-    item = await browse.get(home, ref, trash=revision is not None)
-    if len(item.heads) > 1 and not revision:
+    pinned = revision is not None or is_address(ref)
+    item = await browse.get(home, ref, trash=pinned)
+    if len(item.heads) > 1 and not pinned:
         tell(_("It has several versions, and this is one of them; see `circle conflicts`."))
     if raw:
-        sys.stdout.buffer.write(await browse.raw(home, item.id, revision))
+        sys.stdout.buffer.write(await browse.raw(home, ref, revision))
         return
-    document = await browse.read(home, item.id, revision)
-    lines, quoted = [document.text.removesuffix("\n").removesuffix("\r")], []
-    for text, source in document.quotations:
-        quoted.append({"text": text, "source": source and source.json()})
-        lines += ["", "> " + text.replace("\n", "\n> "), f"— {source.label}" if source else ""]
-    members = {"text": document.text, "revision": document.revision}
-    emit(item.json() | members | ({"quotations": quoted} if quoted else {}), "\n".join(lines))
+    document, here = await browse.read(home, ref, revision), current_folder()
+    shown = item._replace(revision=document.revision)
+    caveat = (await evidence.caveats(home, [shown], here)).get(item.id)
+    grounds = await evidence.grounds(home, document.address, here)
+    linked = await links.of(home, document.address)
+    observed = await evidence.observation(home, shown)
+    members = {"text": document.text, "revision": document.revision, "address": document.address}
+    more = _given(
+        caveat=caveat,
+        quotations=list(map(_ground_json, grounds)),
+        checked_with=observed and {"rule": observed.rule, "parsers": observed.parsers},
+        links=[
+            link._asdict() | {"item": link.item and link.item.json()} for link in linked.outgoing
+        ],
+        backlinks=[other.json() for other in linked.backlinks],
+        cited_by=[entry.json() for entry in linked.cited_by],
+    )
+    lines = [f"[{caveat}]"] if caveat and item.kind == "entry" else []
+    lines.append(document.text.removesuffix("\n").removesuffix("\r"))
+    lines += [line for ground in grounds for line in _ground_lines(ground)]
+    emit(item.json() | members | more, "\n".join(lines))
+    # What surrounds a note's text goes to standard error, so that the text can be piped.
+    around = [f"[{caveat}]"] if caveat and item.kind != "entry" else []
+    if not wants_json() and (around := around + _link_lines(linked)):
+        tell("\n".join(["", *around]))
 
 
 @click.command()
@@ -120,6 +144,53 @@ async def history(home: Home, ref: str) -> None:
         members.append({"revision": id, "parents": parents, "at": iso(origin.at)} | more)
         lines.append(f"{id[:12]}  {when(origin.at):16}  {action:8}  {origin.author}")
     emit(members, "\n".join(lines))
+
+
+def _given(**members: Any) -> dict[str, Any]:
+    return {name: value for name, value in members.items() if value}
+
+
+def _ground_json(ground: evidence.Ground) -> dict[str, Any]:
+    changed = ground.reason is evidence.Reason.SOURCE_CHANGED
+    members = {"text": ground.quotation, "source": ground.source and ground.source.json()}
+    return (members | {"verified": ground.verified}) | _given(
+        address=ground.address,
+        file=ground.file and ground.file.path,
+        lines=ground.lines,
+        reason=ground.reason,
+        was=changed and ground.passage and ground.passage.text,
+        now=ground.now and ground.now.text,
+    )
+
+
+def _ground_lines(ground: evidence.Ground) -> list[str]:
+    def quoted(text: str) -> str:
+        return "> " + text.replace("\n", "\n> ")
+
+    place = ":" + "-".join(map(str, dict.fromkeys(ground.lines))) if ground.lines else ""
+    is_note = ground.source and ground.source.kind == "note"
+    lines = ["", quoted(ground.quotation), f"— {ground.label}{place if is_note else ''}"]
+    if ground.reason:
+        lines.append(ground.explanation)
+    if ground.now:
+        lines += [_("Line {n} now reads:").format(n=ground.now.lines[0]), quoted(ground.now.text)]
+    return lines
+
+
+def _link_lines(linked: links.Links) -> list[str]:
+    targets = (
+        line(link.item)
+        if link.item
+        else _("[[{target}]]  [no such note]").format(target=link.target)
+        for link in linked.outgoing
+        if link.target
+    )
+    sections = {
+        _("Links to:"): list(dict.fromkeys(targets)),
+        _("Linked from:"): list(map(line, linked.backlinks)),
+        _("Cited by:"): list(map(line, linked.cited_by)),
+    }
+    return ["\n  ".join([heading, *rows]) for heading, rows in sections.items() if rows]
 
 
 def _marked(snippet: searching.Snippet) -> str:

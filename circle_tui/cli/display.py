@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from pathlib import Path
 
 import click
 
@@ -10,12 +11,22 @@ from circle_tui.i18n import _
 from circle_tui.services.browse import Item
 
 
-def line(item: Item) -> str:
+def line(item: Item, caveat: str | None = None) -> str:
+    """A caveat takes the place of the status."""
+    status = f"{item.status}: {item.reason.replace('_', ' ')}" if item.reason else item.status
+    status = caveat or status
     if item.kind == "entry":
-        status = f"{item.status}: {item.reason.replace('_', ' ')}" if item.reason else item.status
         return f"{item.path}  {item.label}  [{status}]  {item.id}"
     path = item.path.rstrip("/") + "/" if item.kind == "folder" else item.path
-    return path if item.status == "current" else f"{path}  [{item.status}]"
+    return path if status == "current" else f"{path}  [{status}]"
+
+
+def current_folder() -> Path | None:
+    """None if it has been removed."""
+    try:
+        return Path.cwd()
+    except OSError:
+        return None
 
 
 def emit_item(item: Item) -> None:

@@ -4,12 +4,13 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import BinaryIO
 
 import click
 
-from circle_tui.cli.common import ask, confirm, in_home, tell, yes_option
-from circle_tui.cli.display import emit_item, pairs
+from circle_tui.cli.common import NamedPath, ask, confirm, in_home, tell, yes_option
+from circle_tui.cli.display import current_folder, emit_item, pairs
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.services import browse, changes, editor, edits, entries, memory, trash
@@ -25,6 +26,9 @@ file_option = click.option(
 @click.argument("statement")
 @click.option("--in", "folder", default="/", metavar="FOLDER")
 @click.option("--source", metavar="REF", help="The note or entry that is quoted.")
+@click.option(
+    "--file", type=NamedPath(path_type=Path), help="Or the file of this project that is quoted."
+)
 @click.option("--quote", metavar="TEXT", help="Its exact words; Circle finds where they are.")
 @click.option("--kind", type=click.Choice(entries.CONTENT_KINDS), default="observation")
 @click.option("--tag", "tags", multiple=True)
@@ -37,18 +41,24 @@ async def add(
     statement: str,
     folder: str,
     source: str | None,
+    file: Path | None,
     quote: str | None,
     kind: str,
     tags: tuple[str, ...],
     applies: dict[str, str],
 ) -> None:
     """Add an entry: one statement, verified if its quotation is in its source."""
+    here = current_folder()
+    if file and here and os.path.lexists(file):  # else it is from the top of the repository
+        file = here / file
     change = await entries.add(
         home,
         statement,
         folder=folder,
         source=source,
         quote=quote,
+        file=file,
+        project=here,
         kind=kind,
         tags=tags,
         applies=applies,

@@ -4,11 +4,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from circle_tui.checks import text
+from circle_tui.checks.anchors import meaning
 from circle_tui.checks.content import text_of
+from circle_tui.checks.quotations import cited_by
 from circle_tui.errors import CircleError
 from circle_tui.format.folders import join
 from circle_tui.format.kinds import Kind
-from circle_tui.format.objects import Obj, note_bytes
+from circle_tui.format.objects import Load, Obj, note_bytes
 from circle_tui.i18n import _
 from circle_tui.services.home import reads
 from circle_tui.store import items
@@ -34,6 +36,14 @@ class Document(NamedTuple):
     text: str
     media_type: str
     quotations: list[Quotation]
+
+    @property
+    def address(self) -> str:
+        return items.address_of(self.revision)
+
+    @property
+    def is_latest(self) -> bool:
+        return self.revision in self.item.heads
 
 
 class Revision(NamedTuple):
@@ -108,16 +118,19 @@ def complete(db: Db, start: str, limit: int = 50) -> list[Item]:
 
 @reads
 def read(db: Db, ref: str, revision: str | None = None) -> Document:
-    """A deleted item reads as it last was, and a conflicted one as one of its versions."""
+    """A deleted item reads as it last was, and a conflicted one as one of its versions.
+
+    An address reads as the version it names, while `item` is the item as it stands today.
+    """
     item = items.find(db, ref, trash=True)
-    shown = find_revision(db, item, revision or item.revision)
+    shown = _version(db, ref, item, revision)
     quotations = [
         Quotation(
             db.load(ground["quotation"]).data.decode(errors="replace"),
             items.by_id(db, db.load(cited).item_id) if cited else None,
         )
         for ground in shown.body.get("grounds", ())
-        for cited in [ground.get("source") or ground.get("entry")]
+        for cited in [cited_by(ground)]
     ]
     media_type = shown.body.get("media_type", text.JSON if item.kind == "pack" else text.MARKDOWN)
     return Document(item, shown.id, text_of(shown, db.load), text.essence(media_type), quotations)
@@ -126,7 +139,7 @@ def read(db: Db, ref: str, revision: str | None = None) -> Document:
 @reads
 def raw(db: Db, ref: str, revision: str | None = None) -> bytes:
     item = items.find(db, ref, trash=True)
-    return exact_bytes(db, find_revision(db, item, revision or item.revision))
+    return exact_bytes(db, _version(db, ref, item, revision))
 
 
 @reads
@@ -155,7 +168,7 @@ def find_revision(db: Db, item: Item, id: str) -> Obj:
 
 
 def describe(db: Db, revision: Obj) -> Revision:
-    action = action_of(revision, [db.load(parent) for parent in revision.parents])
+    action = action_of(revision, db.load)
     path = path_of(db, revision) if revision.live else None
     return Revision(revision.id, revision.parents, db.origin(revision.id), action, path)
 
@@ -167,8 +180,12 @@ def path_of(db: Db, revision: Obj, planned: dict[str, str] | None = None) -> str
     return (above or "/") if revision.kind is Kind.ENTRY else join(above or "/", revision.name)
 
 
-def action_of(new: Obj, parents: list[Obj]) -> str:
-    """One of: created, edited, renamed, moved, enabled, disabled, deleted, restored, resolved."""
+def action_of(new: Obj, load: Load) -> str:
+    """Created, edited, renamed, moved, enabled, disabled, deleted, restored, resolved or anchored.
+
+    An entry is anchored when its quotations follow their sources to later versions.
+    """
+    parents = [load(parent) for parent in new.parents]
     if not new.live:
         return "deleted"
     if len(parents) != 1:
@@ -177,11 +194,19 @@ def action_of(new: Obj, parents: list[Obj]) -> str:
     if not old.live:
         return "restored"
     changed = {name for name, value in new.state.items() if value != old.state[name]}
+    if changed == {"grounds"} and meaning(new, load) == meaning(old, load):
+        return "anchored"
     if changed & {"chunks", "markdown", "content", "grounds", "manifest"}:
         return "edited"
     if "state" in changed:
         return str(new.body["state"])
     return "moved" if new.folder != old.folder else "renamed"
+
+
+def _version(db: Db, ref: str, item: Item, revision: str | None) -> Obj:
+    if revision:
+        return find_revision(db, item, revision)
+    return items.addressed(db, ref) or db.load(item.revision)
 
 
 def _by_path(item: Item) -> tuple[list[tuple[str, str]], bool, str, str]:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 from circle_tui.checks.content import text_of
 from circle_tui.errors import CircleError
 from circle_tui.format.kinds import Kind
+from circle_tui.format.objects import Obj
 from circle_tui.services.browse import action_of, path_of
 from circle_tui.services.home import reads, writes
 from circle_tui.store import items
 from circle_tui.store.changes import Change as Change
-from circle_tui.store.changes import commit
+from circle_tui.store.changes import commit, completed
 from circle_tui.store.db import Db, StoreFailure
 from circle_tui.store.items import Item
 from circle_tui.store.summary import summarise
@@ -35,8 +36,10 @@ class Preview(NamedTuple):
 
 
 def preview_in(db: Db, change: Change, limit: int = 50) -> Preview:
+    change = completed(db, change)
     load = change.loader(db)
     planned: dict[str, str] = {}
+    latest: dict[str, Obj] = {}
     effects = []
     for new, _expected in change.edits[:limit]:
         item = items.by_id(db, new.item_id)
@@ -44,14 +47,16 @@ def preview_in(db: Db, change: Change, limit: int = 50) -> Preview:
         path = path_of(db, shown, planned)
         if new.kind is Kind.FOLDER:
             planned[new.item_id] = path
+        before = latest.get(new.item_id) or (load(item.revision) if item and item.live else None)
+        latest[new.item_id] = new
         effects.append(
             Effect(
-                action_of(new, [load(parent) for parent in new.parents]),
+                action_of(new, load),
                 new.item_kind.name.lower(),
                 summarise(shown, load).title,
                 path,
                 item.path if item and item.path != path else None,
-                text_of(load(item.revision), load) if item and item.live else "",
+                text_of(before, load) if before else "",
                 text_of(new, load),
             )
         )

@@ -1,13 +1,16 @@
 """A change, and the one function through which every write enters the store."""
 
+import json
 import time
 import uuid
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from circle_tui.checks.anchors import Anchoring
 from circle_tui.checks.content import State
+from circle_tui.checks.quotations import cited_by
 from circle_tui.errors import CircleError
-from circle_tui.format.graph import check_edges
+from circle_tui.format.graph import bottom_up, check_edges
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Load, Obj, reissue, revision
 from circle_tui.i18n import _
@@ -84,7 +87,8 @@ def commit(db: Db, change: Change, via: str | None = None) -> str:
     load = change.loader(db)
     for edit in change.edits:
         rules.check_content(edit.revision, load)  # first, so that no credential reaches the file
-    edits, subject = _brought_up_to_date(db, change)
+    change = completed(db, change)
+    edits, load = change.edits, change.loader(db)
     kinds = {edit.revision.item_kind for edit in edits}
     # A memory's size includes its path, so a folder's new name can pass the limit too.
     memory_before = rules.memory_weights(db) if kinds & {Kind.MEMORY, Kind.FOLDER} else None
@@ -103,7 +107,54 @@ def commit(db: Db, change: Change, via: str | None = None) -> str:
     rules.check_places(db, [edit.revision for edit in edits])
     if memory_before is not None:
         rules.check_memory(db, memory_before)
-    return subject
+    return change.subject
+
+
+def completed(db: Db, change: Change) -> Change:
+    """`change` as it would be stored now: in today's ids, and with its entries re-anchored."""
+    edits, subject = _brought_up_to_date(db, change)
+    whole = Change(subject)
+    whole.edits, whole.blobs = edits, dict(change.blobs)
+    # A new note has no citers yet, which spares a first import the search for them.
+    touched = [new.item_id for new, expected in edits if expected or new.kind is Kind.ENTRY]
+    reanchor(db, whole, touched)
+    return whole
+
+
+def reanchor(db: Db, change: Change, touched: list[str]) -> None:
+    """Add to `change` a revision of each entry, among or resting on `touched`, that can follow."""
+    if not touched:
+        return
+    objects = change.blobs | {new.id: new for new, _expected in change.edits}
+    # An edit that does not succeed every head leaves a conflict, which has no one text to cite.
+    planned = {
+        new.item_id: new if new.live and set(expected) <= set(new.parents) else None
+        for new, expected in change.edits
+    }
+
+    def load(id: str) -> Obj:
+        return objects.get(id) or db.load(id)
+
+    def head(item: str) -> Obj | None:
+        if item in planned:
+            return planned[item]
+        heads = db.heads(item)
+        return only if len(heads) == 1 and (only := load(heads[0])).live else None
+
+    ids = [id for id, _shown, _conflict in index.resting_on(db, json.dumps(touched))]
+    ids += [id for id in touched if (new := planned.get(id)) and new.kind is Kind.ENTRY]
+    entries = {id: entry for id in sorted(ids) if (entry := head(id))}
+
+    def sources(id: str) -> list[str]:
+        cited = filter(None, map(cited_by, entries[id].body["grounds"]))
+        return [source.item_id for source in map(load, cited) if source.item_id in entries]
+
+    anchoring = Anchoring(load, head)
+    # Sources go first, so that each entry is revised once, even where citations form a ring.
+    for id in bottom_up(entries, sources):
+        if new := anchoring.successor(entries[id]):
+            planned[id] = objects[new.id] = change.add(new, (entries[id].id,))
+    change.blobs.update((blob.id, blob) for blob in anchoring.blobs)
 
 
 def stale(item: Item | None) -> CircleError:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from functools import partial
 
-from circle_tui.checks import quotations
+from circle_tui.checks import excerpts, quotations, wikilinks
 from circle_tui.format.folders import Folder, Place, survey
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Obj
@@ -12,7 +12,7 @@ from circle_tui.search.tokens import indexable
 from circle_tui.store.db import Db
 from circle_tui.store.items import IS_FOLDER
 from circle_tui.store.schema import INDEX, INDEX_TABLES, INDEX_VERSION
-from circle_tui.store.summary import Summary, summarise
+from circle_tui.store.summary import Summary, links_in, summarise
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _CAUSE = """CASE
@@ -53,7 +53,10 @@ def refresh(db: Db, items: Iterable[str]) -> None:
         db.run(
             "INSERT INTO words (words, rowid, title, body) VALUES ('delete', ?, ?, ?)", n, *words
         )
+        db.run("DELETE FROM links WHERE n = ?", n)
     db.run(f"DELETE FROM items WHERE id {_AMONG}", ids)
+    db.run(f"DELETE FROM observations WHERE entry {_AMONG}", ids)
+    db.run(f"DELETE FROM excerpts WHERE note {_AMONG}", ids)
     db.run(f"DELETE FROM citations WHERE entry {_AMONG}", ids)
     for item in changed:
         _add(db, item)
@@ -82,11 +85,11 @@ def _add(db: Db, item: str) -> None:
     live = [head for head in heads if head.live]
     shown = live or [next(r for r in db.ancestry(head.id for head in heads) if r.live)]
     summaries = [summarise(revision, db.load) for revision in shown]
-    first, (title, _heading, _body, tags, _start) = shown[0], summaries[0]
+    first, (title, _heading, body, tags, _start) = shown[0], summaries[0]
     is_entry = first.kind is Kind.ENTRY
     applicability = first.body["content"]["applicability"] if is_entry else None
     n = db.run(
-        "INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)",
+        "INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, ?)",
         item,
         first.kind.name.lower(),
         first.folder,
@@ -100,12 +103,20 @@ def _add(db: Db, item: str) -> None:
         json.dumps(tags) if tags else None,
         json.dumps(applicability) if applicability else None,
         first.body.get("state"),
+        wikilinks.key(first.name) if live and first.kind is Kind.NOTE else None,
     ).lastrowid
     if live:
         db.run("INSERT INTO words (rowid, title, body) VALUES (?, ?, ?)", n, *_words(summaries))
         for ground in first.body.get("grounds", ()):
-            if cited := ground.get("source") or ground.get("entry"):
+            if cited := quotations.cited_by(ground):
                 db.run("REPLACE INTO citations VALUES (?, ?)", db.load(cited).item_id, item)
+        if first.kind is Kind.NOTE and (origin := excerpts.provenance(body)):
+            db.run("INSERT INTO excerpts VALUES (?, ?, ?)", item, *origin)
+        # An entry's searched text has its quotations too, whose links are the source's.
+        for link in links_in(first, first.body["content"]["statement"] if is_entry else body):
+            db.run(
+                "REPLACE INTO links VALUES (?, ?, ?)", n, link.target, wikilinks.key(link.target)
+            )
 
 
 def _words(summaries: list[Summary]) -> tuple[str, str]:
@@ -146,20 +157,31 @@ def _place_folders(db: Db) -> set[str]:
     return affected
 
 
-def _verify(db: Db, ids: str) -> None:
-    """Check the entries among these items, and all that rest on any of them."""
-    entries = db.run(
+def resting_on(db: Db, ids: str) -> list[tuple[str, str, bool]]:
+    """The live entries among a JSON list of items, and all that rest on any of them.
+
+    Each comes as its id, the heads it shows, and whether it is in conflict.
+    """
+    return db.run(
         """WITH RECURSIVE resting (id) AS (
             SELECT value FROM json_each(?)
             UNION SELECT entry FROM resting JOIN citations ON cited = resting.id
-        ) SELECT n, shown, conflict FROM resting CROSS JOIN items USING (id)
+        ) SELECT id, shown, conflict IS NOT NULL FROM resting CROSS JOIN items USING (id)
         WHERE kind = 'entry' AND live""",
         ids,
     ).fetchall()
-    for n, shown, conflict in entries:
+
+
+def _verify(db: Db, ids: str) -> None:
+    parsed = quotations.documents(db.load)
+    for id, shown, conflict in resting_on(db, ids):
+        entry = db.load(shown.partition(" ")[0])
         if conflict:
             reason: str | None = quotations.Reason.CONFLICT
         else:
-            reason = quotations.verify(db.load(shown), db.load, partial(standing, db)).reason
+            reason = quotations.verify(entry, db.load, partial(standing, db), parsed).reason
         status = "unverified" if reason else "verified"
-        db.run("UPDATE items SET status = ?, reason = ? WHERE n = ?", status, reason, n)
+        db.run("UPDATE items SET status = ?, reason = ? WHERE id = ?", status, reason, id)
+        parsers = sorted({g["parser"] for g in entry.body["grounds"] if "parser" in g})
+        observed = id, entry.id, quotations.RULE_VERSION, " ".join(parsers)
+        db.run("REPLACE INTO observations VALUES (?, ?, ?, ?)", *observed)

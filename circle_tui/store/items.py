@@ -9,7 +9,8 @@ from typing import Any, Literal, NamedTuple
 from circle_tui.errors import CircleError
 from circle_tui.format.canonical import normal_text
 from circle_tui.format.folders import join
-from circle_tui.format.kinds import Kind
+from circle_tui.format.kinds import ITEM_KINDS, Kind
+from circle_tui.format.objects import Obj
 from circle_tui.i18n import _
 from circle_tui.store.db import Db
 
@@ -32,6 +33,10 @@ _SELECT = f"""
         h.revisions, i.live, i.conflict, i.tags, i.at
     FROM items i CROSS JOIN heads h ON h.item = i.id LEFT JOIN folders f ON f.id = i.folder"""
 _ID = re.compile("[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+# 64 bits of a revision's id: among a million revisions, the odds that any two share them are
+# one in 37 million. The whole id is an address too.
+ADDRESS_DIGITS = 16
+_ADDRESS = re.compile(f"rev:((?:[0-9a-f][0-9a-f]){{{ADDRESS_DIGITS // 2},32}})")
 
 
 class Item(NamedTuple):
@@ -158,9 +163,41 @@ def at_path(db: Db, path: str, *, live: bool = True) -> list[Item]:
     ]
 
 
+def address_of(revision: str) -> str:
+    return f"rev:{revision[:ADDRESS_DIGITS]}"
+
+
+def is_address(ref: str) -> bool:
+    return bool(_ADDRESS.fullmatch(ref))
+
+
+def addressed(db: Db, ref: str) -> Obj | None:
+    """The revision that `ref` names if it is an address, under the id that it goes by now."""
+    if not (address := _ADDRESS.fullmatch(ref)):
+        return None
+    start = bytes.fromhex(address[1])
+    sql = "SELECT id, kind FROM objects WHERE id BETWEEN ? AND ? AND depth"
+    found = [id for id, kind in db.run(sql, start, start + b"\xff" * 32) if kind in ITEM_KINDS]
+    if len(found) != 1:
+        raise CircleError(
+            "not_found",
+            _("No version in this home has the address {ref}.").format(ref=ref),
+            _("Copy the address again; if it was made on another device, sync first."),
+        )
+    return db.load(db.successor(found[0].hex()))
+
+
+def find_version(db: Db, ref: str) -> Item:
+    """Like `find`, in the trash too, but `revision` is the one that an address names."""
+    item, version = find(db, ref, trash=True), addressed(db, ref)
+    return item._replace(revision=version.id) if version else item
+
+
 def find(db: Db, ref: str, *, trash: bool = False) -> Item:
-    """The one item that an id or a path names; with `trash`, a deleted one will do."""
-    if _ID.fullmatch(ref):
+    """The one item that an id, a path or an address names; with `trash`, a deleted one will do."""
+    if version := addressed(db, ref):
+        found = select(db, "i.id = ?", db.successor(version.item_id))
+    elif _ID.fullmatch(ref):
         found = select(db, "i.id IN (?, ?)", db.successor(ref.lower()), ref)
     else:
         found = at_path(db, ref) or at_path(db, ref, live=False)

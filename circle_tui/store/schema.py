@@ -46,27 +46,42 @@ MIGRATIONS: list[list[str]] = [
 ]
 
 # Raise this with any change to the tables below, or to what is put in them.
-INDEX_VERSION = 1
-INDEX_TABLES = ("items", "folders", "citations", "words")
+INDEX_VERSION = 2
+INDEX_TABLES = ("items", "folders", "citations", "observations", "excerpts", "links", "words")
 INDEX = [
     # `shown` is the live heads or, for a deleted item, its last live revision.
     """CREATE TABLE items (
         n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, folder TEXT,
         name TEXT NOT NULL, title TEXT NOT NULL, shown TEXT NOT NULL, live INTEGER NOT NULL,
         forked INTEGER NOT NULL, at REAL, digest TEXT, tags TEXT, applicability TEXT,
-        status TEXT, reason TEXT, conflict TEXT
+        status TEXT, reason TEXT, conflict TEXT, link_key TEXT
     )""",
     "CREATE INDEX items_live ON items (folder, name COLLATE NOCASE) WHERE live",
     "CREATE INDEX items_trash ON items (folder, name COLLATE NOCASE) WHERE NOT live",
     "CREATE INDEX items_digest ON items (digest) WHERE digest IS NOT NULL",
     "CREATE INDEX items_conflict ON items (conflict) WHERE conflict IS NOT NULL",
     "CREATE INDEX items_rare ON items (kind) WHERE kind <> 'note'",
+    "CREATE INDEX items_link_key ON items (link_key) WHERE link_key IS NOT NULL",
     """CREATE TABLE folders (
         id TEXT PRIMARY KEY, path TEXT NOT NULL, troubled INTEGER NOT NULL
     ) WITHOUT ROWID""",
     "CREATE INDEX folders_path ON folders (path)",
     "CREATE TABLE citations (cited TEXT, entry TEXT, PRIMARY KEY (cited, entry)) WITHOUT ROWID",
     "CREATE INDEX citations_entry ON citations (entry)",
+    # The versions of the rule and the parsers that gave each entry its status.
+    """CREATE TABLE observations (
+        entry TEXT PRIMARY KEY, revision TEXT NOT NULL, rule TEXT NOT NULL, parsers TEXT NOT NULL
+    ) WITHOUT ROWID""",
+    # Live notes that hold a passage of a project's file.
+    """CREATE TABLE excerpts (
+        note TEXT PRIMARY KEY, path TEXT NOT NULL, project TEXT NOT NULL
+    ) WITHOUT ROWID""",
+    "CREATE INDEX excerpts_path ON excerpts (path)",
+    # Wikilinks as written. They are resolved on reading, so a new or moved note changes no row.
+    """CREATE TABLE links (
+        n INTEGER, target TEXT, link_key TEXT NOT NULL, PRIMARY KEY (n, target)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX links_key ON links (link_key)",
     # It keeps no copy of the text, which the objects already hold.
     f"CREATE VIRTUAL TABLE words USING fts5(title, body, content='', tokenize='{TOKENIZER}')",
 ]

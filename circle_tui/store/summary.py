@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from circle_tui.checks import front_matter, text
+from circle_tui.checks import front_matter, text, wikilinks
 from circle_tui.checks.content import text_of
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Load, Obj
@@ -33,6 +33,16 @@ def summarise(revision: Obj, load: Load) -> Summary:
     if revision.kind is Kind.MEMORY:
         return Summary(revision.name, revision.name, body)
     return Summary(revision.name or "/")
+
+
+def links_in(revision: Obj, body: str) -> list[wikilinks.Wikilink]:
+    """`body` is the revision's text. In code or JSON, double brackets mean something else."""
+    if (
+        "[[" in body
+        and text.essence(revision.body.get("media_type", text.MARKDOWN)) == text.MARKDOWN
+    ):
+        return wikilinks.find(body)
+    return []
 
 
 def _note(note: Obj, body: str) -> Summary:

@@ -24,6 +24,7 @@ _VERBS = {
     "deleted": _("Move to the trash"),
     "restored": _("Restore"),
     "resolved": _("Settle"),
+    "anchored": _("Re-anchor"),
 }
 
 
