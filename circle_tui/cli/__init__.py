@@ -28,6 +28,8 @@ COMMANDS = {
     "rm": "write:rm",
     "restore": "write:restore",
     "memory": "memory:memory",
+    "review": "review:review",
+    "mcp": "mcp:mcp",
     "connect": "sync:connect",
     "disconnect": "sync:disconnect",
     "sync": "sync:sync",

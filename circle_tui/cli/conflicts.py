@@ -1,11 +1,9 @@
 """Listing and settling conflicts."""
 
-from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import click
 
-from circle_tui.checks.diff import opcodes
 from circle_tui.cli.common import confirm, emit, in_home, tell, wants_json, yes_option
 from circle_tui.cli.display import iso, line, when
 from circle_tui.cli.write import described, file_option, save, written
@@ -14,6 +12,7 @@ from circle_tui.i18n import _
 from circle_tui.services import changes
 from circle_tui.services import conflicts as settling
 from circle_tui.services.home import Home
+from circle_tui.services.telling import differences
 
 SHOWN_LINES = 12
 FEWEST_REMOVED = 3
@@ -106,22 +105,14 @@ def _text(conflict: settling.Conflict) -> str:
         lines.append(f"  {n}. {action}{where} · {origin.author} · {when(origin.at)}")
         # With no common ancestor, a version shows against another one.
         base = conflict.base.text if conflict.base else next((t for t in texts if t != text), text)
-        differences = [] if text is None else list(_differences(base or "", text))
-        shown = _fitted(differences)
+        changed = [] if text is None else list(differences(base or "", text))
+        shown = _fitted(changed)
         lines += [f"     {line}" for line in shown]
-        if more := len(differences) - len(shown):
+        if more := len(changed) - len(shown):
             told = _("{more:,} more lines; see `circle show {id} --revision {revision}`")
             told = told.format(more=more, id=conflict.item.id, revision=revision.id[:12])
             lines.append(f"     {told}")
     return "\n".join(lines)
-
-
-def _differences(base: str, text: str) -> Iterator[str]:
-    old, new = base.splitlines(), text.splitlines()
-    for tag, old_start, old_end, new_start, new_end in opcodes(old, new):
-        if tag != "equal":
-            yield from (f"- {line}" for line in old[old_start:old_end])
-            yield from (f"+ {line}" for line in new[new_start:new_end])
 
 
 def _fitted(differences: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from circle_tui.format.memory import MAX_SPACE_BYTES
 from circle_tui.i18n import _, ngettext
 from circle_tui.services import memory, projects
 from circle_tui.services.budget import Block, fit, note, size
-from circle_tui.services.home import reads
+from circle_tui.services.home import reads, writes
 from circle_tui.services.projects import Project
 from circle_tui.store.db import Db
 
@@ -56,6 +56,18 @@ def session(
     fitted = fit(blocks, limit, head=head, tail=note(told.format(n=conflicts)) * bool(conflicts))
     left_out = [LeftOut(b.name, lost, "budget", _("past the budget")) for b, lost in fitted.cuts]
     return Context(fitted.text, size(fitted.text), limit, left_out, conflicts, found)
+
+
+@writes
+def refresh(db: Db) -> None:
+    """Let sessions that are under way get today's text, the next time they ask."""
+    db.set_fact("context_refreshed", (db.fact("context_refreshed") or 0) + 1)
+
+
+@reads
+def refreshed(db: Db) -> int:
+    """A number that `refresh` raises."""
+    return db.fact("context_refreshed") or 0
 
 
 def _personal(db: Db, project: Project | None) -> tuple[list[Block], int]:

@@ -10,8 +10,8 @@ from circle_tui.format.memory import MAX_ENABLED, MAX_SPACE_BYTES
 from circle_tui.format.objects import revision
 from circle_tui.i18n import _
 from circle_tui.services import projects
-from circle_tui.services.edits import as_text, memory_of, settled
-from circle_tui.services.home import reads
+from circle_tui.services.edits import as_text, edit, memory_of, settled
+from circle_tui.services.home import Home, reads
 from circle_tui.services.projects import Project
 from circle_tui.store import items, rules
 from circle_tui.store.changes import Change
@@ -87,6 +87,15 @@ def add(
     }
     change.subject = change.create(Kind.MEMORY, state).item_id
     return change
+
+
+async def write(home: Home, title: str, content: str, *, project: Path | None = None) -> Change:
+    """Like `add`, but a memory that has this title already gets this text instead."""
+    folder = _folder_for(projects.require(project) if project else None)
+    for item in (await personal(home)).items:
+        if item.path == f"{folder}/{normal_text(title.strip())}":
+            return await edit(home, item, content)
+    return await add(home, title, content, project=project)
 
 
 @reads

@@ -1,0 +1,211 @@
+"""Changes from a model or a job, which wait apart from the knowledge until the person decides."""
+
+import base64
+import json
+import time
+from typing import NamedTuple
+
+from circle_tui.checks import credentials
+from circle_tui.checks.content import text_of, with_text
+from circle_tui.errors import CircleError
+from circle_tui.format.canonical import sha256
+from circle_tui.format.kinds import Kind
+from circle_tui.format.objects import Obj, reissue, revision
+from circle_tui.i18n import _
+from circle_tui.services import evidence, memory
+from circle_tui.services.changes import Preview, preview_in
+from circle_tui.services.conflicts import carried_over
+from circle_tui.services.edits import as_text, statement_of
+from circle_tui.services.home import reads, writes
+from circle_tui.store import items
+from circle_tui.store.changes import Change, commit
+from circle_tui.store.db import PROPOSED, Db
+from circle_tui.store.items import Item
+from circle_tui.store.summary import summarise
+
+MAX_WAITING = 5000
+MAX_AUTHOR = 40
+
+
+class Waiting(NamedTuple):
+    """`author` is the name that the agent gave itself."""
+
+    id: int
+    at: float
+    author: str
+    title: str
+
+
+class Proposal(NamedTuple):
+    """A waiting change as it would apply now. Approving takes this, so it applies what was shown.
+
+    `overtaken`: its item has changed since it was proposed. `text` is what the person can reword.
+    """
+
+    waiting: Waiting
+    change: Change
+    preview: Preview
+    grounds: list[evidence.Ground]
+    overtaken: bool
+    text: str
+
+
+@writes
+def propose(db: Db, author: str, change: Change) -> Proposal | None:
+    """None when the store already holds it. A repeat gives the proposal that waits.
+
+    What could not be applied, a credential above all, is refused before it is kept.
+    """
+    if not change.edits or _is_held(db, _subject(change)):
+        return None
+    with db.rehearsal():
+        commit(db, memory.disabled(change) or change)  # a full memory is the person's to settle
+    subject, load = _subject(change), change.loader(db)
+    gist = _gist(change, db)
+    if id := db.value("SELECT id FROM proposals WHERE gist = ?", gist):
+        return _get(db, id)
+    if _count(db) >= MAX_WAITING:
+        message = _("{n:,} proposals already wait.").format(n=MAX_WAITING)
+        raise CircleError("queue_full", message, _("Ask the person to review them in Circle."))
+    title = summarise(subject if subject.live else load(subject.parents[0]), load).title
+    row = (time.time(), _name(author), title, gist, _packed(change))
+    id = db.run("INSERT INTO proposals VALUES (NULL, ?, ?, ?, ?, ?)", *row).lastrowid
+    db.touch()
+    return _get(db, id or 0)
+
+
+@reads
+def count(db: Db) -> int:
+    return _count(db)
+
+
+@reads
+def waiting(db: Db, limit: int = -1, offset: int = 0) -> list[Waiting]:
+    """Oldest first."""
+    sql = "SELECT id, at, author, title FROM proposals ORDER BY id LIMIT ? OFFSET ?"
+    return [Waiting(*row) for row in db.run(sql, limit, offset)]
+
+
+@reads
+def get(db: Db, id: int) -> Proposal:
+    return _get(db, id)
+
+
+@reads
+def reworded(db: Db, proposal: Proposal, content: str | bytes) -> Change:
+    """The proposed change with the person's own text."""
+    old, text = _subject(proposal.change), as_text(content)
+    text = statement_of(text) if old.kind is Kind.ENTRY else text
+    state, blobs = with_text(old, text, proposal.change.loader(db))
+    change = Change(proposal.change.subject)
+    for new, expected in proposal.change.edits:
+        new = revision(old.kind, old.item_id, old.parents, state) if new is old else new
+        change.add(new, expected, [*proposal.change.blobs.values(), *blobs])
+    return change
+
+
+@writes
+def approve(db: Db, proposal: Proposal, change: Change | None = None) -> Item:
+    """Only for a yes from the person. Refused as `stale` if its item changed since it was shown."""
+    _remove(db, proposal.waiting.id)
+    subject = commit(db, change or proposal.change, PROPOSED + proposal.waiting.author)
+    return items.find(db, subject, trash=True)
+
+
+@writes
+def reject(db: Db, *ids: int) -> None:
+    for id in ids:
+        _remove(db, id)
+
+
+def _count(db: Db) -> int:
+    return int(db.value("SELECT count(*) FROM proposals"))
+
+
+def _remove(db: Db, id: int) -> None:
+    if not db.run("DELETE FROM proposals WHERE id = ?", id).rowcount:
+        raise _gone(id)
+    db.touch()
+
+
+def _gone(id: int) -> CircleError:
+    message = _("No proposal {id} is waiting.").format(id=id)
+    return CircleError("not_found", message, _("It may have been decided already."))
+
+
+def _get(db: Db, id: int) -> Proposal:
+    sql = "SELECT id, at, author, title, change FROM proposals WHERE id = ?"
+    if not (row := db.run(sql, id).fetchone()):
+        raise _gone(id)
+    proposed = _unpacked(row[-1])
+    change, overtaken = Change(db.successor(proposed.subject)), False
+    change.blobs = proposed.blobs
+    for old, expected in proposed.edits:
+        new, expected = reissue(old, db.successor), tuple(sorted(map(db.successor, expected)))
+        item = items.by_id(db, new.item_id)
+        if item and item.heads != expected:
+            overtaken = True
+            if len(item.heads) == 1:  # with several it stays as proposed, and cannot be applied
+                carried_over(db, change, new, item, proposed.loader(db))
+                continue
+        change.add(new, expected)
+    grounds = evidence.of_change(db, change)
+    text = text_of(_subject(change), change.loader(db)) if change.edits else ""
+    return Proposal(Waiting(*row[:-1]), change, preview_in(db, change), grounds, overtaken, text)
+
+
+def _subject(change: Change) -> Obj:
+    revisions = [edit.revision for edit in change.edits]
+    return next((new for new in revisions if new.item_id == change.subject), revisions[-1])
+
+
+def _is_held(db: Db, new: Obj) -> bool:
+    """Whether `new` is an entry that some folder has already, with all its quotations."""
+    same = "i.digest = ? AND +i.live AND i.id <> ?"
+    return new.kind is Kind.ENTRY and any(
+        _quotations(new) <= _quotations(db.load(twin.revision))
+        for twin in items.select(db, same, new.name, new.item_id)
+    )
+
+
+def _quotations(new: Obj) -> set[str]:
+    return {ground["quotation"] for ground in new.body.get("grounds", ())}
+
+
+def _gist(change: Change, db: Db) -> str:
+    """Equal for two proposals that say the same, whatever their ids, spacing and case."""
+    new = _subject(change)
+    words = text_of(new, change.loader(db)).casefold().split()
+    # The same memory for one project is not the one for all.
+    place = (
+        preview_in(db, change).effects[-1].path.removesuffix(new.name)
+        if new.kind is Kind.MEMORY
+        else ""
+    )
+    gist = [new.kind, new.parents, place, words, sorted(_quotations(new))]
+    return sha256(json.dumps(gist).encode())
+
+
+def _name(author: str) -> str:
+    name = " ".join("".join(filter(str.isprintable, author)).split())[:MAX_AUTHOR]
+    return name if name and not credentials.scan_text(author) else _("an agent")
+
+
+def _packed(change: Change) -> str:
+    def packed(obj: Obj) -> list[str]:
+        return [obj.id, obj.kind, base64.b64encode(obj.data).decode()]
+
+    edits = [[packed(new), expected] for new, expected in change.edits]
+    return json.dumps([change.subject, edits, list(map(packed, change.blobs.values()))])
+
+
+def _unpacked(stored: str) -> Change:
+    def unpacked(id: str, kind: str, data: str) -> Obj:
+        return Obj(id, Kind(kind), base64.b64decode(data))
+
+    subject, edits, blobs = json.loads(stored)
+    change = Change(subject)
+    for new, expected in edits:
+        change.add(unpacked(*new), tuple(expected))
+    change.blobs = {blob[0]: unpacked(*blob) for blob in blobs}
+    return change

@@ -1,0 +1,106 @@
+import json
+import os
+import sys
+
+from mcp import Client, StdioServerParameters
+
+from circle_tui.services import context, entries, memory
+from tests.support import do, edit, note, remember
+
+SCHEMA_BUDGET = 6000
+
+
+async def test_a_real_process_lists_its_tools_within_the_budget(home):
+    await note(home, "/a.md", "Staging listens on port 8443.\n")
+    command = ["-m", "circle_tui", "--home", str(home.path), "mcp"]
+    server = StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))
+    async with Client(server) as client:
+        tools = (await client.list_tools()).tools
+        found = await client.call_tool("knowledge_search", {"query": "which port?"})
+    assert [hit["path"] for hit in found.structured_content["results"]] == ["/a.md"]
+    listed = [
+        {"name": t.name, "description": t.description, "inputSchema": t.input_schema} for t in tools
+    ]
+    assert len(json.dumps(listed, separators=(",", ":"))) <= SCHEMA_BUDGET
+    assert not [
+        t.name for t in tools for word in ("sync", "connect", "mode", "purge") if word in t.name
+    ]
+    assert not [t.name for t in tools if {"answer", "proposal"} & set(t.input_schema["properties"])]
+
+
+async def test_search_and_read_are_paged_and_write_nothing(home, agent_on):
+    text = "".join(f"Line {n} about harbours.\n" for n in range(2000))
+    for n in range(5):
+        await note(home, f"/{n}.md", text + str(n))
+    before = (home.path / "circle.db-wal").read_bytes()
+    async with agent_on() as agent:
+        first = await agent("knowledge_search", query="harbour", limit=3)
+        rest = await agent("knowledge_search", query="harbour", limit=3, cursor=first["next"])
+        hit, pages = first["results"][0], [{"next": ""}]
+        while pages[-1]["next"] is not None:
+            pages.append(
+                await agent("knowledge_read", address=hit["address"], cursor=pages[-1]["next"])
+            )
+    assert len({hit["id"] for hit in first["results"] + rest["results"]}) == 5
+    assert rest["next"] is None
+    assert len(pages) > 3 and "".join(page["text"] for page in pages[1:]) == text + hit["path"][1]
+    assert (home.path / "circle.db-wal").read_bytes() == before
+
+
+async def test_an_address_keeps_naming_its_version(home, agent_on):
+    await note(home, "/a.md", "old words\n")
+    async with agent_on() as agent:
+        [hit] = (await agent("knowledge_search", query="words"))["results"]
+        await edit(home, "/a.md", "new words\n")
+        page = await agent("knowledge_read", address=hit["address"])
+        assert page["text"] == "old words\n" and "earlier version" in page["caveat"]
+        assert (await agent("knowledge_read", address=page["address"]))["text"] == "new words\n"
+
+
+async def test_an_entry_is_labelled_when_its_source_or_its_code_changes(home, agent_on, project):
+    await note(home, "/a.md", "The port is 8443.\n")
+    await do(home, entries.add, "Port fact", source="/a.md", quote="port is 8443")
+    await do(
+        home,
+        entries.add,
+        "Retry fact",
+        file=project / "app.py",
+        project=project,
+        quote="RETRIES = 3",
+    )
+    async with agent_on() as agent:
+
+        async def caveats():
+            found = await agent("knowledge_search", query="fact", kind="entry")
+            return {hit["title"]: hit.get("caveat", "") for hit in found["results"]}
+
+        assert await caveats() == {"Port fact": "", "Retry fact": ""}
+        await edit(home, "/a.md", "The port is 8444.\n")
+        (project / "app.py").write_text("RETRIES = 4\n")
+        labels = await caveats()
+    assert "source changed" in labels["Port fact"] and "gone from app.py" in labels["Retry fact"]
+
+
+async def test_disabled_memory_is_kept_from_agents(home, agent_on):
+    await remember(home, "Old", "Prefer yarn.", enabled=False)
+    async with agent_on() as agent:
+        assert (await agent("knowledge_search", query="yarn"))["results"] == []
+        assert "disabled" in await agent.refusal("knowledge_read", address="/memory/Old")
+
+
+async def test_the_context_is_frozen_until_a_refresh(home, agent_on):
+    await remember(home, "Tools", "Use pnpm.")
+    async with agent_on() as agent:
+        first = (await agent("session_context"))["text"]
+        await remember(home, "Tabs", "Use spaces.")
+        assert "Use pnpm." in first and (await agent("session_context"))["text"] == first
+        await context.refresh(home)
+        assert "Use spaces." in (await agent("session_context"))["text"]
+        await do(home, memory.switch, "Tabs", enabled=False)
+        assert (await agent("session_context", refresh=True))["text"] == first
+
+
+async def test_a_refusal_gives_cause_and_next_step(agent_on):
+    async with agent_on() as agent:
+        assert "/nope.md" in await agent.refusal("knowledge_read", address="/nope.md")
+        assert "`next`" in await agent.refusal("knowledge_search", query="a", cursor="-1")

@@ -1,0 +1,154 @@
+import pytest
+from mcp_types import ElicitResult
+
+from circle_tui.errors import CircleError
+from circle_tui.services import browse, memory, proposals
+from tests.support import all_heads, delete, edit, note, remember, secret_line, text_of
+
+MODES = ["auto", "legacy"]
+
+
+def person(action, content=None, asked=None, meanwhile=None):
+    async def answer(_context, params):
+        (asked if asked is not None else []).append(params.message)
+        if meanwhile:
+            await meanwhile()
+        return ElicitResult(action=action, content=content)
+
+    return answer
+
+
+async def only(home):
+    [waiting] = await proposals.waiting(home)
+    return await proposals.get(home, waiting.id)
+
+
+async def test_a_write_waits_and_a_repeat_adds_nothing(home, agent_on):
+    await note(home, "/a.md", "The port is 8443.\n")
+    before = await all_heads(home)
+    fact = {"source": "/a.md", "quote": "port is 8443"}
+    async with agent_on() as agent:
+        for statement in ["Use port 8443", "use  port 8443"]:
+            assert (await agent("knowledge_write", statement=statement, **fact))[
+                "status"
+            ] == "pending"
+        assert await all_heads(home) == before
+        proposal = await only(home)
+        assert proposal.waiting.author == "scout" and proposal.grounds[0].verified
+        item = await proposals.approve(home, proposal)
+        again = await agent("knowledge_write", statement="Use port 8443", folder="/Other", **fact)
+    assert item.status == "verified" and again["status"] == "applied"
+    assert await proposals.count(home) == 0
+    assert "scout" in (await browse.history(home, item.id))[0].origin.author
+
+
+@pytest.mark.parametrize("extra", ["answer", "proposal", "decision", "approved", "yes"])
+async def test_no_argument_stands_in_for_the_person(home, agent_on, extra):
+    accepted = {"action": "accept", "data": {"decision": "save"}}
+    async with agent_on() as agent:
+        await agent.client.call_tool("memory_write", {"title": "T", "text": "x", extra: accepted})
+    assert (await memory.personal(home)).items == []
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    ("action", "content", "status", "stored", "waiting"),
+    [
+        ("accept", {"decision": "save"}, "applied", 1, 0),
+        ("accept", {"decision": "reject"}, "rejected", 0, 0),
+        ("accept", {}, "pending", 0, 1),
+        ("decline", None, "rejected", 0, 0),
+        ("cancel", None, "pending", 0, 1),
+    ],
+)
+async def test_the_client_asks_its_human(
+    home, agent_on, mode, action, content, status, stored, waiting
+):
+    asked = []
+    async with agent_on(mode=mode, elicitation_callback=person(action, content, asked)) as agent:
+        result = await agent("memory_write", title="Tools", text="Use pnpm.\nNot npm.")
+    assert result["status"] == status
+    assert len(asked) == 1 and "/memory/Tools\n+ Use pnpm.\n+ Not npm." in asked[0]
+    assert (len((await memory.personal(home)).items), await proposals.count(home)) == (
+        stored,
+        waiting,
+    )
+
+
+@pytest.mark.parametrize("mode", MODES)
+async def test_a_yes_does_not_cover_an_item_that_changed_meanwhile(home, agent_on, mode):
+    await remember(home, "Tools", "Use npm.")
+    answers = iter([{"decision": "save"}, {"decision": "later"}])
+
+    async def answer(_context, _params):
+        await edit(home, "/memory/Tools", "Use yarn.")
+        return ElicitResult(action="accept", content=next(answers))
+
+    async with agent_on(mode=mode, elicitation_callback=answer) as agent:
+        assert (await agent("memory_write", title="Tools", text="Use pnpm."))["status"] == "pending"
+    assert await text_of(home, "/memory/Tools") == "Use yarn."
+
+
+async def test_what_is_too_long_to_ask_about_waits(home, agent_on):
+    async with agent_on(elicitation_callback=person("accept", {"decision": "save"})) as agent:
+        result = await agent("memory_write", title="Long", text="word " * 1000)
+    assert result["status"] == "pending"
+
+
+async def test_an_overtaken_proposal_is_shown_again_and_keeps_both_edits(home, agent_on):
+    await remember(home, "Tools", "a\nb\nc\n")
+    async with agent_on() as agent:
+        await agent("memory_write", title="Tools", text="A\nb\nc\n")
+    shown = await only(home)
+    await edit(home, "/memory/Tools", "a\nb\nC\n")
+    with pytest.raises(CircleError, match="changed meanwhile"):
+        await proposals.approve(home, shown)
+    shown = await only(home)
+    assert shown.overtaken
+    await proposals.approve(home, shown)
+    assert await text_of(home, "/memory/Tools") == "A\nb\nC\n"
+
+
+async def test_a_proposal_for_a_deleted_item_says_that_it_restores_it(home, agent_on):
+    await remember(home, "Tools", "Use npm.")
+    async with agent_on() as agent:
+        await agent("memory_write", title="Tools", text="Use pnpm.")
+    await delete(home, "/memory/Tools")
+    assert [effect.action for effect in (await only(home)).preview.effects] == ["restored"]
+
+
+async def test_a_rejected_proposal_leaves_no_object(home, agent_on):
+    def objects():
+        return home.store.read(lambda db: db.column("SELECT id FROM objects"))
+
+    before = await objects()
+    async with agent_on() as agent:
+        await agent("knowledge_write", statement="Three tries", file="app.py", quote="RETRIES = 3")
+    await proposals.reject(home, (await only(home)).waiting.id)
+    assert await objects() == before and await proposals.count(home) == 0
+
+
+async def test_a_credential_reaches_no_file_and_no_reply(home, agent_on):
+    line, value = secret_line()
+    async with agent_on() as agent:
+        told = [
+            await agent.refusal("memory_write", title="Env", text=line),
+            await agent.refusal("knowledge_write", statement=line),
+        ]
+    assert all("line 1" in text and value not in text for text in told)
+    assert await proposals.count(home) == 0
+    assert not any(value.encode() in file.read_bytes() for file in home.path.iterdir())
+
+
+async def test_a_file_outside_the_project_is_refused(home, agent_on, project):
+    (project.parent / "private.txt").write_text("diary")
+    async with agent_on() as agent:
+        await agent.refusal("knowledge_write", statement="x", file="../private.txt", quote="diary")
+    assert await proposals.count(home) == 0
+
+
+async def test_a_memory_for_this_project(home, agent_on):
+    async with agent_on() as agent:
+        await agent("memory_write", title="Tests", text="Run make.", this_project=True)
+    item = await proposals.approve(home, await only(home))
+    assert memory.filed_under(item).name == "shop"
