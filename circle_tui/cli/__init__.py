@@ -28,6 +28,8 @@ COMMANDS = {
     "rm": "write:rm",
     "restore": "write:restore",
     "memory": "memory:memory",
+    "context": "context:context",
+    "setup": "setup:setup",
     "review": "review:review",
     "mcp": "mcp:mcp",
     "connect": "sync:connect",

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from circle_tui.checks.text import printable
@@ -55,29 +55,36 @@ def note(text: str) -> str:
     return f"<circle-note>{_inert(text)}</circle-note>\n"
 
 
-def fit(blocks: Sequence[Block], limit: int, *, head: str = "", tail: str = "") -> Fitted:
-    """`blocks` in their order, in at most `limit` UTF-8 bytes with all that surrounds them.
+def fit(
+    blocks: Sequence[Block],
+    limit: int,
+    *,
+    head: str = "",
+    tail: str = "",
+    weigh: Callable[[str], int] = size,
+) -> Fitted:
+    """`blocks` in their order, in at most `limit` with all that surrounds them, in bytes by default.
 
     The first that does not fit is cut, the rest are left out, and a note says how much is gone.
     `head` comes only with a block; `tail` comes whenever there is room for it.
     """
     whole = "".join(block.wrapped() for block in blocks)
-    if size(text := (whole and head + whole) + tail) <= limit:
+    if weigh(text := (whole and head + whole) + tail) <= limit:
         return Fitted(text, list(blocks), [])
     total = sum(size(block.text) for block in blocks)
-    room = limit - size(head + _cut_note(total, total) + tail)
+    room = limit - weigh(head + _cut_note(total, total) + tail)
     kept: list[Block] = []
     cuts: list[Cut] = []
     for block in blocks:
-        part = None if cuts else _shortened(block, room)
+        part = None if cuts else _shortened(block, room, weigh)
         if part:
             kept.append(part)
-            room -= size(part.wrapped())
+            room -= weigh(part.wrapped())
         if part != block:
             cuts.append(Cut(block, size(block.text) - size(part.text if part else "")))
     text = "".join([head * bool(kept), *(block.wrapped() for block in kept)])
     for closing in (_cut_note(sum(cut.bytes for cut in cuts), total) * bool(cuts), tail):
-        text += closing * (size(text + closing) <= limit)
+        text += closing * (weigh(text + closing) <= limit)
     return Fitted(text, kept, cuts)
 
 
@@ -86,15 +93,15 @@ def start_of(text: str, limit: int) -> str:
     return text.encode()[: max(limit, 0)].decode(errors="ignore")
 
 
-def _shortened(block: Block, room: int) -> Block | None:
-    if size(block.wrapped()) <= room:
+def _shortened(block: Block, room: int, weigh: Callable[[str], int]) -> Block | None:
+    if weigh(block.wrapped()) <= room:
         return block
     marked = block._replace(labels={**block.labels, "cut": "true"})
     # Making text inert can lengthen it, so the longest start that fits has to be searched for.
-    low, high = 0, min(size(block.text) - 1, room)
+    low, high = 0, size(block.text) - 1
     while low < high:
         middle = (low + high + 1) // 2
-        fits = size(marked._replace(text=start_of(block.text, middle)).wrapped()) <= room
+        fits = weigh(marked._replace(text=start_of(block.text, middle)).wrapped()) <= room
         low, high = (middle, high) if fits else (low, middle - 1)
     return marked._replace(text=start_of(block.text, low)) if low >= WORTH_KEEPING else None
 

@@ -23,11 +23,13 @@ _URL = re.compile(
 )
 # `scheme://user:password@host:port/path`, or `user@host:path`. One letter is a Windows drive.
 _ADDRESS = re.compile(
-    r"(?!file:)(?:[\w+]+://(?:.*@)?(\[.*?\]|[^/:]+)(?::\d*)?/|(?:[^/]*@)?([^/:]{2,}):(?!//))([^?#]+)"
+    r"(?!file:)(?:[\w+]+://(?:.*@)?(\[.*?\]|[^/:]+)(?::\d*)?/"
+    r"|(?:[^/]*@)?([^/:@]{2,}):(?!//))([^?#]+)"
 )
 # What hosts add to only one of a repository's ssh and https addresses.
 _TRANSPORT = re.compile(
-    r"^(?:www|ssh|altssh)\.(?=[^/]*\.)|(?<=azure\.com)/v3(?=/)|/(?:_git|scm)(?=/.*\w)"
+    r"^(?:www|ssh|altssh)\.(?=[^/]*\.)"
+    r"|(?<=azure\.com)/v3(?=/)|/(?:_git|scm)(?=/.*\w)"
 )
 
 
@@ -45,7 +47,7 @@ class Project(NamedTuple):
 
 def find(folder: Path) -> Project | None:
     """The repository that `folder` is in, if any."""
-    root = root_of(folder)
+    root = _root(folder)
     if root is None:
         return None
     repository = _repository(root)
@@ -58,7 +60,7 @@ def find(folder: Path) -> Project | None:
 
 
 def require(folder: Path) -> Project:
-    if project := find(existing(folder)):
+    if project := find(top_of(folder)):
         return project
     raise CircleError(
         "no_project",
@@ -67,14 +69,15 @@ def require(folder: Path) -> Project:
     )
 
 
-def existing(folder: Path) -> Path:
+def top_of(folder: Path) -> Path:
+    """Where its instruction files are: the top of the working tree or, outside one, `folder`."""
     if os.path.isdir(folder):  # noqa: PTH112 (pathlib raises where it may not look)
-        return folder.resolve()
+        return _root(folder) or folder.resolve()
     message = _("{folder} is not a folder.").format(folder=folder)
     raise CircleError("not_found", message, _("Name the project's folder."))
 
 
-def root_of(folder: Path) -> Path | None:
+def _root(folder: Path) -> Path | None:
     folder = Path(os.path.realpath(folder))
     return next((at for at in (folder, *folder.parents) if os.path.lexists(at / ".git")), None)
 

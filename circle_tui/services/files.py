@@ -1,0 +1,161 @@
+"""The person's own text files: reading one, and changing it only as a diff has shown."""
+
+import codecs
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from circle_tui.checks import credentials, text
+from circle_tui.errors import CircleError
+from circle_tui.format.kinds import MAX_NOTE_BYTES
+from circle_tui.i18n import _
+from circle_tui.services.edits import media_type_of
+
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+
+
+class TextFile(NamedTuple):
+    """`content` is None when there is no file. `mark` is its byte-order mark."""
+
+    path: Path
+    content: bytes | None
+    text: str = ""
+    codec: str = "utf-8"
+    mark: bytes = b""
+
+    @property
+    def newline(self) -> str:
+        """How its first line ends."""
+        return "\r\n" if self.text.partition("\n")[0].endswith("\r") else "\n"
+
+    def edited(self, new: str | None) -> "FileEdit":
+        """The plan to make it read `new`, in the encoding it has, or to delete it."""
+        try:
+            return FileEdit(
+                self, new or "", new if new is None else self.mark + new.encode(self.codec)
+            )
+        except UnicodeEncodeError as error:
+            raise CircleError(
+                "encoding",
+                _("{path} is saved as {codec}, which has no {character!a}.").format(
+                    path=self.path, codec=self.codec, character=error.object[error.start]
+                ),
+                _("Save the file as UTF-8 first."),
+            ) from None
+
+
+class FileEdit(NamedTuple):
+    """`before` and `after` are the texts to show; `content` is what to write, or None to delete."""
+
+    file: TextFile
+    after: str
+    content: bytes | None
+
+    @property
+    def path(self) -> Path:
+        return self.file.path
+
+    @property
+    def before(self) -> str:
+        return self.file.text
+
+    @property
+    def changes(self) -> bool:
+        return self.content != self.file.content
+
+    def diff(self) -> str:
+        """A unified diff. Settings hold keys, so a line that has one is not repeated."""
+        from difflib import unified_diff
+
+        names = [
+            os.devnull if c is None else str(self.path) for c in (self.file.content, self.content)
+        ]
+        lines = unified_diff(self.before.splitlines(), self.after.splitlines(), *names, lineterm="")
+        hidden = _("(a line with a credential)")
+        return "\n".join(
+            line[0] + hidden if credentials.scan_text(line) else line for line in lines
+        )
+
+
+def read(path: Path, limit: int = MAX_NOTE_BYTES) -> TextFile:
+    content = _content(path, limit)
+    if content is None:
+        return TextFile(path, None)
+    mark = next((mark for mark in _MARKS if content.startswith(mark)), b"")
+    codec = _MARKS.get(mark, "utf-8")
+    # Detecting a charset would double the time that a session waits, so UTF-8 goes without.
+    with suppress(UnicodeDecodeError):
+        if "\0" not in (decoded := content.removeprefix(mark).decode(codec)):
+            return TextFile(path, content, decoded, codec, mark)
+    with suppress(UnicodeDecodeError, CircleError):
+        codec = text.codec_of(content, media_type_of(path.name, content))
+        if "\0" not in (decoded := content.decode(codec)):
+            return TextFile(path, content, decoded, codec)
+    message = _("{path} is not text in an encoding that Circle reads.").format(path=path)
+    raise CircleError("binary", message, _("Save it as UTF-8."))
+
+
+def apply(edits: Sequence[FileEdit]) -> None:
+    """Refused before any write if a file is read-only, or no longer what its diff was made from."""
+    edits = [edit for edit in edits if edit.changes]
+    for edit in edits:
+        if _content(edit.path, MAX_NOTE_BYTES) != edit.file.content:
+            raise CircleError(
+                "stale",
+                _("{item} changed meanwhile, so nothing was saved.").format(item=edit.path),
+                _("Look at it again, then repeat what you did."),
+            )
+        if edit.file.content is not None and not os.access(edit.path, os.W_OK):
+            message = _("{path} is read-only, so nothing was saved.").format(path=edit.path)
+            raise CircleError("unwritable", message, _("Make it writable, or edit it by hand."))
+    for edit in edits:
+        with _explained("unwritable", _("Cannot write {path}: {cause}."), edit.path):
+            if edit.content is None:
+                edit.path.unlink()
+            else:
+                _replace(Path(os.path.realpath(edit.path)), edit.content)  # a link stays a link
+
+
+def _content(path: Path, limit: int) -> bytes | None:
+    with _explained("unreadable", _("Cannot read {path}: {cause}."), path):
+        if not path.exists():
+            return None
+        if not path.is_file():  # a pipe would never end
+            raise OSError(_("it is not a regular file"))
+        if path.stat().st_size > limit:
+            message = _("{path} has more than {limit:,} bytes.").format(path=path, limit=limit)
+            raise CircleError("too_large", message, _("Shorten it, or split it up."))
+        return path.read_bytes()
+
+
+def _replace(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    mode = path.stat().st_mode & 0o777 if path.exists() else None
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        with open(
+            draft, "xb", opener=lambda name, flags: os.open(name, flags, mode or 0o666)
+        ) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if mode is not None:
+            draft.chmod(mode)  # the umask may have narrowed it
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _explained(code: str, message: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        message = message.format(path=path, cause=error.strerror or error)
+        raise CircleError(code, message, _("Check the file and its permissions.")) from None
