@@ -8,7 +8,8 @@ from circle_tui.i18n import _
 from circle_tui.services import browse, evidence, search
 from circle_tui.services.addresses import address
 from circle_tui.services.browse import Item
-from circle_tui.services.home import Home
+from circle_tui.services.home import Home, reads, writes
+from circle_tui.store.db import Db
 
 PAGE_CHARACTERS = 8000
 
@@ -47,6 +48,18 @@ async def read(home: Home, project: Path, ref: str, cursor: str) -> dict[str, An
         end = text.rfind("\n", end - PAGE_CHARACTERS // 4, end) + 1 or end
     page = {"text": text[start:end], "next": str(end) if end < len(text) else None}
     return _members(item, caveats) | page
+
+
+@writes
+def refresh(db: Db) -> None:
+    """Let sessions that are under way get today's context, the next time they ask."""
+    db.set_fact("context_refreshed", (db.fact("context_refreshed") or 0) + 1)
+
+
+@reads
+def refreshed(db: Db) -> int:
+    """A number that `refresh` raises."""
+    return db.fact("context_refreshed") or 0
 
 
 def _members(item: Item, caveats: dict[str, str]) -> dict[str, Any]:

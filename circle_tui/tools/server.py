@@ -105,7 +105,7 @@ def build(home: Home, here: Path) -> Server:
     ) -> CallToolResult:
         """The user's memory and the project's instructions. Call once at the start, unless already
         given. The text stays fixed until `refresh`."""
-        key = here / project, await context.refreshed(home)
+        key = here / project, await recall.refreshed(home)
         if refresh or key not in frozen:
             frozen[key] = (await context.session(home, key[0], agent=client_name(call))).text
         return reply({"text": frozen[key]}, frozen[key])

@@ -4,7 +4,7 @@ import sys
 
 from mcp import Client, StdioServerParameters
 
-from circle_tui.services import context, entries, memory
+from circle_tui.services import entries, memory, recall
 from tests.support import do, edit, note, remember
 
 SCHEMA_BUDGET = 6000
@@ -94,7 +94,7 @@ async def test_the_context_is_frozen_until_a_refresh(home, agent_on):
         first = (await agent("session_context"))["text"]
         await remember(home, "Tabs", "Use spaces.")
         assert "Use pnpm." in first and (await agent("session_context"))["text"] == first
-        await context.refresh(home)
+        await recall.refresh(home)
         assert "Use spaces." in (await agent("session_context"))["text"]
         await do(home, memory.switch, "Tabs", enabled=False)
         assert (await agent("session_context", refresh=True))["text"] == first
