@@ -112,8 +112,12 @@ def upload(call: Call) -> Json:
     # The slow checks come first, so that other writers do not wait for them.
     key = Key.of(call, request)
     sent = [blob.open() for blob in request.objects]
+    together = {obj.id: obj for obj in sent}
     for obj in sent:
-        refuse_credentials(obj)
+        # A long note that comes with all its chunks need not be staged to be read whole.
+        chunks = obj.body["chunks"] if obj.kind is Kind.NOTE else []
+        whole = len(set(chunks)) == len(chunks) > 1 and all(id in together for id in chunks)
+        refuse_credentials(obj, together.__getitem__ if whole else None)
 
     with call.writing() as space:
         session = enter(space, call, request.epoch)

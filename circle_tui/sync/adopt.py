@@ -6,7 +6,6 @@ The same step ends a pull and a push, so a commit whose reply was lost needs no 
 import json
 from collections.abc import Mapping
 
-from circle_tui.checks import credentials
 from circle_tui.errors import CircleError
 from circle_tui.format import graph
 from circle_tui.format.canonical import Invalid
@@ -87,9 +86,6 @@ def _hold(db: Db, row: Row, refused: Mapping[str, str]) -> None:
         obj = db.load(id)
         if not db.depth(id):
             graph.check_edges(obj, db.load)
-            spans_chunks = obj.kind is Kind.NOTE and len(obj.body["chunks"]) > 1
-            if spans_chunks and (found := credentials.scan_object(obj, db.load)):
-                raise _credential(credentials.describe(found))
         depth = graph.depth_of(obj, db.depth)
         db.run("UPDATE objects SET sent = 1, depth = ? WHERE id = ?", depth, bytes.fromhex(id))
         if obj.kind is not Kind.BYTES:

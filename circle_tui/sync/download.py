@@ -1,13 +1,13 @@
 """Fetching what the Hub's snapshot has and this store lacks. Nothing becomes visible here."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 
 from circle_tui.checks import credentials
 from circle_tui.format import wire
 from circle_tui.format.canonical import Invalid
 from circle_tui.format.graph import expect_kind
-from circle_tui.format.kinds import Kind
+from circle_tui.format.kinds import MAX_NOTE_BYTES, Kind
 from circle_tui.format.objects import Obj
 from circle_tui.i18n import _
 from circle_tui.store.db import Db, Origin
@@ -16,6 +16,7 @@ from circle_tui.sync.http import Refused
 from circle_tui.sync.session import Session, batches, in_lanes
 
 LANES = 3
+CHUNKS_AT_ONCE = 4
 # The longest history worth walking a request per revision, before asking for the whole list.
 PATIENCE = 16
 
@@ -40,6 +41,7 @@ class Download:
         self.refused: dict[str, str] = {}
         self._session = session
         self._below: list[str] = []
+        self._withheld: set[str] = set()  # the chunks of refused notes
         self._done = self._known = 0
 
     async def run(self, snapshot: str) -> None:
@@ -57,7 +59,9 @@ class Download:
             rounds += 1
             # Listing costs some requests per page of items, so it waits until walking has too.
             if rounds == PATIENCE + 3 * len(pages):
-                await self._fetch_absent(await self._inventory())
+                revisions, chunks = await self._inventory()
+                await self._fetch_absent(revisions)
+                await self._fetch_absent([id for id in chunks if id not in self._withheld])
 
     async def _fetch_absent(self, ids: list[str]) -> list[str]:
         """Returns what those of `ids` that are not yet held name in turn."""
@@ -67,6 +71,35 @@ class Download:
         return self._below
 
     async def _fetch(self, ids: Sequence[str]) -> None:
+        async for reply in self._replies(ids):
+            objects = await asyncio.to_thread(self._open, reply.objects)
+            for note in filter(_spans_chunks, objects):
+                await self._fetch_whole(note)
+            objects = [obj for obj in objects if obj.id not in self.refused]
+            await self._session.write(_stage, objects, reply.origins)
+            self._below += _edges(objects)
+            self._done += len(reply.objects)
+            self._session.progress("receiving", self._done, self._known)
+
+    async def _fetch_whole(self, note: Obj) -> None:
+        """A value may lie across two chunks, so none is kept until all have been read together."""
+        ids = note.body["chunks"]
+        chunks = await self._session.read(lambda db: {id: c for id in ids if (c := db.find(id))})
+        for batch in batches(sorted(set(ids) - set(chunks)), CHUNKS_AT_ONCE):
+            async for reply in self._replies(batch):
+                chunks |= {blob.id: blob.open() for blob in reply.objects}
+            if sum(len(chunk.data) for chunk in chunks.values()) > MAX_NOTE_BYTES:
+                break
+        if sum(len(chunks[id].data) for id in ids if id in chunks) > MAX_NOTE_BYTES:
+            return  # it is refused for its size when the snapshot is adopted
+        if found := await asyncio.to_thread(credentials.scan_object, note, chunks.__getitem__):
+            self.refused[note.id] = credentials.describe(found)
+            self._withheld.update(ids)
+        else:
+            clean = [chunk for chunk in chunks.values() if chunk.kind is Kind.BYTES]
+            await self._session.write(_stage, clean, {})
+
+    async def _replies(self, ids: Sequence[str]) -> AsyncIterator[wire.Download]:
         try:
             reply = await self._session.ask(wire.Download, "download", ids)
         except Refused as refused:
@@ -74,17 +107,14 @@ class Download:
             if refused.status != 413 or len(ids) == 1:
                 raise
             for half in batches(ids, (len(ids) + 1) // 2):
-                await self._fetch(half)
+                async for reply in self._replies(half):
+                    yield reply
             return
         if sorted(blob.id for blob in reply.objects) != sorted(ids):
             raise Invalid(
                 _("the Hub lacks an object that its snapshot names"), "SYNC_OBJECT_MISSING"
             )
-        objects = await asyncio.to_thread(self._open, reply.objects)
-        await self._session.write(_stage, objects, reply.origins)
-        self._below += _edges(objects)
-        self._done += len(ids)
-        self._session.progress("receiving", self._done, self._known)
+        yield reply
 
     def _open(self, blobs: list[wire.Blob]) -> list[Obj]:
         objects = [blob.open() for blob in blobs]
@@ -93,14 +123,17 @@ class Download:
                 self.refused[obj.id] = credentials.describe(found)
         return [obj for obj in objects if obj.id not in self.refused]
 
-    async def _inventory(self) -> list[str]:
-        session, ids = self._session, []
+    async def _inventory(self) -> tuple[list[str], list[str]]:
+        """The ids of all revisions, and of all chunks and quotations."""
+        session, revisions, chunks = self._session, list[str](), list[str]()
         query = {"epoch": session.state.epoch}
         while True:
             page = await session.hub.call(_Inventory, "inventory", session.id, None, **query)
-            ids += [one.id for one in page.objects if one.kind not in (Kind.PAGE, Kind.SNAPSHOT)]
+            for one in page.objects:
+                if one.kind not in (Kind.PAGE, Kind.SNAPSHOT):
+                    (chunks if one.kind == Kind.BYTES else revisions).append(one.id)
             if page.next is None:
-                return ids
+                return revisions, chunks
             query["cursor"] = page.next
 
 
@@ -114,6 +147,10 @@ def _sort_out(db: Db, ids: list[str]) -> tuple[list[str], list[str]]:
             else:
                 absent.append(id)
     return absent, below
+
+
+def _spans_chunks(obj: Obj) -> bool:
+    return obj.kind is Kind.NOTE and len(obj.body["chunks"]) > 1
 
 
 def _edges(objects: Iterable[Obj]) -> list[str]:

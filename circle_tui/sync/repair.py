@@ -3,13 +3,17 @@
 Only the device that holds the unsent work repairs it, so no two devices repair the same thing.
 """
 
+from itertools import takewhile
+
+from circle_tui.checks.anchors import meaning
 from circle_tui.format.canonical import Invalid
 from circle_tui.format.folders import find_cycle
-from circle_tui.format.graph import bottom_up
+from circle_tui.format.graph import bottom_up, common_ancestor
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Obj, folder_member, name_member, reissue, revision
 from circle_tui.i18n import _
 from circle_tui.store import activity, index, items, rules
+from circle_tui.store.changes import Change, reanchor
 from circle_tui.store.db import Db, Origin
 from circle_tui.store.items import Item
 
@@ -19,6 +23,8 @@ def repair(db: Db, now: float) -> None:
         reissue_unsent(db, twins)
     _undo_crossed_moves(db, now)
     _join_equal_versions(db, now)
+    _join_anchored_versions(db, now)
+    _reanchor(db, now)
 
 
 def reissue_unsent(db: Db, successors: dict[str, str]) -> None:
@@ -122,6 +128,32 @@ def _join_equal_versions(db: Db, now: float) -> None:
         first, *others = map(db.load, item.heads)
         if all(other.state == first.state for other in others):
             _succeed(db, revision(first.kind, item.id, item.heads, first.state), now)
+
+
+def _join_anchored_versions(db: Db, now: float) -> None:
+    """Re-anchoring an entry is nobody's edit, so it gives way to whatever the other side did."""
+    for item in items.select(db, "i.conflict = 'versions' AND h.pending AND i.kind = 'entry'"):
+        heads = [db.load(head) for head in item.heads]
+        base = common_ancestor(list(item.heads), db.load, db.depth)
+        edited = [head for head in heads if not (base and _only_anchored(db, head, base))] or heads
+        if len({meaning(head, db.load) for head in edited}) == 1:
+            _succeed(db, revision(edited[0].kind, item.id, item.heads, edited[0].state), now)
+
+
+def _only_anchored(db: Db, head: Obj, base: Obj) -> bool:
+    floor, meant = db.depth(base.id), meaning(base, db.load)
+    since = takewhile(lambda old: db.depth(old.id) > floor, db.ancestry([head.id]))
+    return all(meaning(old, db.load) == meant for old in since)
+
+
+def _reanchor(db: Db, now: float) -> None:
+    """Where one side changed a source while the other cited it, neither could re-anchor."""
+    change = Change()
+    reanchor(db, change, db.column("SELECT item FROM heads WHERE pending"))
+    for quotation in change.blobs.values():
+        db.put(quotation, Origin(None))
+    for new, _expected in change.edits:
+        _succeed(db, new, now)
 
 
 def _succeed(db: Db, new: Obj, now: float) -> None:

@@ -248,7 +248,9 @@ async def test_a_credential_across_two_chunks_is_refused_at_commit(device, root)
     halves = [blob(SECRET[:14].encode()), blob(SECRET[14:].encode())]
     members = chunked(SECRET.encode())[0] | {"chunks": [half.id for half in halves]}
     source = note(root)
-    response = await device.save(edited(source, **members), history=[source, *halves])
+    await device.send(halves[0])
+    await device.send(halves[1])
+    response = await device.save(edited(source, **members), history=[source])
     assert refusal(response) == (422, "SPACE_CREDENTIALS_DETECTED")
 
 
