@@ -2,6 +2,7 @@
 
 import random
 import string
+import subprocess
 from pathlib import Path
 
 import httpx
@@ -69,3 +70,18 @@ async def settle(*homes):
     for home in (*homes, *homes[:-1]):
         await sync.sync(home)
     return [(await sync.status(home)).state for home in homes]
+
+
+def git(folder, *words):
+    person = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    run = ["git", "-C", folder, *person, *words]
+    return subprocess.run(run, capture_output=True, text=True, check=True).stdout
+
+
+def repository(folder, remote=None, files=None):
+    """A git repository with no commit yet."""
+    folder.mkdir(parents=True)
+    git(write_files(folder, files or {}), "init")
+    if remote:
+        git(folder, "remote", "add", "origin", remote)
+    return folder

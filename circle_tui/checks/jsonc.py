@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 Route = Sequence[str | int]
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_COMMENT = re.compile(rf"({_STRING}|\".*)|//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)")
+# A string or comment that is never closed is matched whole too, and left for the parser to report.
+_COMMENT = re.compile(rf"({_STRING}|\".*)|//[^\r\n]*|/\*(?s:.*?)\*/|(/\*(?s:.*))")
 _LAST_COMMA = re.compile(rf"({_STRING}|\".*|[\[{{]\s*+,)|,(?=\s*+[\]}}])")
 _BETWEEN = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
@@ -89,7 +90,7 @@ def is_bare(text: str, route: Route) -> bool:
 
 
 def _uncommented(text: str) -> str:
-    return _COMMENT.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
+    return _COMMENT.sub(lambda found: found[1] or found[2] or re.sub(r"[^\n]", " ", found[0]), text)
 
 
 def _strict(text: str) -> str:

@@ -63,7 +63,7 @@ def fit(
     tail: str = "",
     weigh: Callable[[str], int] = size,
 ) -> Fitted:
-    """`blocks` in their order, in at most `limit` with all that surrounds them, in bytes by default.
+    """`blocks` in their order, within `limit` (UTF-8 bytes by default), wrappers included.
 
     The first that does not fit is cut, the rest are left out, and a note says how much is gone.
     `head` comes only with a block; `tail` comes whenever there is room for it.

@@ -54,7 +54,7 @@ def session(
     """
     limit = MAX_SPACE_BYTES if budget is None else max(0, min(budget, MAX_SPACE_BYTES))
     root = project and projects.top_of(project)
-    found = root and projects.find(root)
+    found = projects.find(root) if root else None
     known = known_agents.find(agent) if agent else None
     own = instructions.loaded_by(known, root) if known else []
 

@@ -73,10 +73,12 @@ class FileEdit(NamedTuple):
         """A unified diff. Settings hold keys, so a line that has one is not repeated."""
         from difflib import unified_diff
 
-        names = [
+        old, new = [
             os.devnull if c is None else str(self.path) for c in (self.file.content, self.content)
         ]
-        lines = unified_diff(self.before.splitlines(), self.after.splitlines(), *names, lineterm="")
+        lines = unified_diff(
+            self.before.splitlines(), self.after.splitlines(), old, new, lineterm=""
+        )
         hidden = _("(a line with a credential)")
         return "\n".join(
             line[0] + hidden if credentials.scan_text(line) else line for line in lines
@@ -101,7 +103,7 @@ def read(path: Path, limit: int = MAX_NOTE_BYTES) -> TextFile:
     raise CircleError("binary", message, _("Save it as UTF-8."))
 
 
-def apply(edits: Sequence[FileEdit]) -> None:
+def apply(edits: Sequence[FileEdit], *, new_mode: int = 0o666) -> None:
     """Refused before any write if a file is read-only, or no longer what its diff was made from."""
     edits = [edit for edit in edits if edit.changes]
     for edit in edits:
@@ -119,7 +121,7 @@ def apply(edits: Sequence[FileEdit]) -> None:
             if edit.content is None:
                 edit.path.unlink()
             else:
-                _replace(Path(os.path.realpath(edit.path)), edit.content)  # a link stays a link
+                _replace(edit.path, edit.content, new_mode)
 
 
 def _content(path: Path, limit: int) -> bytes | None:
@@ -134,13 +136,14 @@ def _content(path: Path, limit: int) -> bytes | None:
         return path.read_bytes()
 
 
-def _replace(path: Path, content: bytes) -> None:
+def _replace(path: Path, content: bytes, new_mode: int) -> None:
+    path = Path(os.path.realpath(path))  # a link stays a link
     path.parent.mkdir(parents=True, exist_ok=True)
     mode = path.stat().st_mode & 0o777 if path.exists() else None
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
         with open(
-            draft, "xb", opener=lambda name, flags: os.open(name, flags, mode or 0o666)
+            draft, "xb", opener=lambda name, flags: os.open(name, flags, mode or new_mode)
         ) as file:
             file.write(content)
             file.flush()

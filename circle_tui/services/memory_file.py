@@ -73,6 +73,14 @@ def add(project: Path, text: str) -> FileEdit:
             ),
             _("Remove something from it first."),
         )
+    if len(_points(new)) == len(points):
+        raise CircleError(
+            "unclosed",
+            _("{path} ends in a code block or comment that is never closed.").format(
+                path=file.path
+            ),
+            _("Close it first."),
+        )
     return file.edited(new)
 
 

@@ -29,7 +29,7 @@ _ADDRESS = re.compile(
 # What hosts add to only one of a repository's ssh and https addresses.
 _TRANSPORT = re.compile(
     r"^(?:www|ssh|altssh)\.(?=[^/]*\.)"
-    r"|(?<=azure\.com)/v3(?=/)|/(?:_git|scm)(?=/.*\w)"
+    r"|(?<=azure\.com)/v3(?=/)|/_git(?=/)|/scm(?=/[^/]+/[^/]+$)"
 )
 
 
@@ -101,9 +101,9 @@ def _repository(root: Path) -> Path:
 def _remote_key(repository: Path) -> str | None:
     for _clone in range(MAX_LOCAL_CLONES):
         urls = {
-            name: (url[1] or url[2] or "").strip()
+            name: (line[1] or line[2] or "").strip()
             for name, section in _SECTION.findall(_read(repository / "config"))
-            if (url := _URL.search(section))
+            if (line := _URL.search(section))
         }
         if not (url := urls.get("origin") or urls.get(min(urls, default=""))):
             break

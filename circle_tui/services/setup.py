@@ -60,7 +60,7 @@ def plan(home: Home, name: str, *, undo: bool = False) -> Plan:
 
 
 def apply(plan: Plan) -> None:
-    files.apply(plan.edits)
+    files.apply(plan.edits, new_mode=0o600)  # the agent may later keep keys in these files
 
 
 def _command(home: Home) -> list[str]:
