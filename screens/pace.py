@@ -69,8 +69,8 @@ class PacedApp(App[str | None]):
 
     async def _idle(self) -> None:
         await self._bubbled()
-        while self.busy:
-            while self.busy:
+        while self.busy > 0:
+            while self.busy > 0:
                 await asyncio.sleep(0.002)
             await self._bubbled()
 

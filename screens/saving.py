@@ -14,12 +14,17 @@ from circle_tui.services.browse import Item
 from circle_tui.services.changes import Change
 
 
-async def save(app: Shell, change: Change, question: str) -> Item | None:
-    """The item as it now stands, or None if the person said no."""
+async def save(
+    app: Shell, change: Change, question: str, *, before: str | None = None
+) -> Item | None:
+    """The item as it now stands, or None if the person said no.
+
+    `before` is the text to show a settled conflict against, since it has more than one.
+    """
     if not change.edits:
         app.say(_("Nothing changed."))
         return await browse.get(app.home, change.subject, trash=True)
-    if not await _agreed(app, [change], question):
+    if not await _agreed(app, [change], question, before):
         return None
     try:
         item = await changes.apply(app.home, change)
@@ -47,8 +52,13 @@ async def save_all(app: Shell, planned: list[Change], question: str) -> None:
             await app.ask(Notice(_("Some were not saved"), map(block, refusals), danger=True))
 
 
-async def _agreed(app: Shell, planned: list[Change], question: str) -> bool:
+async def _agreed(
+    app: Shell, planned: list[Change], question: str, before: str | None = None
+) -> bool:
     previews = [await changes.preview(app.home, change) for change in planned]
+    if before is not None:
+        effects = previews[0].effects
+        effects[:] = [e._replace(before=before) if e.action == "resolved" else e for e in effects]
     deletes = any(effect.action == "deleted" for p in previews for effect in p.effects)
     blocks = await asyncio.to_thread(change_blocks, *previews)
     return bool(await app.ask(Confirm(question, blocks, danger=deletes)))

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from circle_tui.screens.pace import PacedApp
+from textual import events
 from textual.dom import DOMNode
 from textual.reactive import var
 
@@ -40,6 +41,11 @@ class Shell(PacedApp):
     @property
     def selected(self) -> Item | None:
         return self.page.selected
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            self.message = ""  # it stands where the hints for the next key go
+        await super().on_event(event)
 
     async def go(self, page: type[P]) -> P:
         if self.current_mode != page.NAME:

@@ -49,6 +49,8 @@ class Form(Dialog[T]):
                 field.value,
                 field.hint,
                 password=field.secret,
+                # What is typed after a folder's path goes into that folder.
+                select_on_focus=not field.value[1:].endswith("/"),
                 suggester=_Paths(shell(self), field.completes) if field.completes else None,
             )
 

@@ -31,6 +31,7 @@ async def new_note(app: Shell, path: str) -> None:
 @command("knowledge add", _("[STATEMENT]"), _("Add an entry, with the words that back it"))
 async def add(app: Shell, statement: str) -> None:
     async def create(statement: str, quote: str, source: str, folder: str) -> Item | None:
+        source = note.id if note and source == note.path else source  # two may share a path
         change = await entries.add(
             app.home, statement, folder=folder, source=quote and source, quote=quote
         )

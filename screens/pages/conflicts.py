@@ -109,14 +109,18 @@ class ConflictsPage(Page):
         async def keep(conflict: Conflict) -> None:
             change = await conflicts.keep(shell(self).home, conflict.item, n)
             question = _("Keep version {version}? The others stay in history.")
-            await save(shell(self), change, question.format(version=versions.name(conflict, n)))
+            question = question.format(version=versions.name(conflict, n))
+            if conflict.item.conflict == "deleted":
+                question = f"{versions.FOLDER_CHOICES[n]}?"
+            lost = next((v.text for m, v in enumerate(conflict.versions, 1) if m != n), None)
+            await save(shell(self), change, question, before=lost or "")
 
         self._settle(keep)
 
     def action_merge(self) -> None:
         async def merge(conflict: Conflict) -> None:
             change = await conflicts.take_merge(shell(self).home, conflict.item)
-            await save(shell(self), change, _("Take the merge?"))
+            await save(shell(self), change, _("Take the merge?"), before=conflict.versions[0].text)
 
         self._settle(merge)
 
@@ -150,7 +154,9 @@ class ConflictsPage(Page):
 
     async def _write(self, conflict: Conflict, text: str | bytes) -> Item | None:
         change = await conflicts.write(shell(self).home, conflict.item, text)
-        return await save(shell(self), change, _("Settle it with this text?"))
+        return await save(
+            shell(self), change, _("Settle it with this text?"), before=conflict.versions[0].text
+        )
 
     def _settle(self, way: Callable[[Conflict], Awaitable[object]]) -> None:
         shell(self).work(way, self.conflict)

@@ -11,6 +11,7 @@ from circle_tui.services.conflicts import Conflict, Hunk
 
 # The key for each version. Digits are taken by the tabs, and the letters left out by actions.
 LETTERS = dict(enumerate("abcdfilor", 1))
+FOLDER_CHOICES = {1: _("Restore the folder"), 2: _("Delete what is still in it")}
 
 
 def blocks(conflict: Conflict) -> list[Block]:
@@ -18,6 +19,8 @@ def blocks(conflict: Conflict) -> list[Block]:
     for n, (revision, _text) in enumerate(conflict.versions, 1):
         action = Text(words.ACTIONS[revision.action])
         facts = words.dotted(action, words.made(revision), revision.path or "")
+        if conflict.item.conflict == "deleted":
+            facts = Text(FOLDER_CHOICES[n])
         found.append(block(Text.assemble((f" {LETTERS.get(n, n)} ", "tab"), " ", facts)))
     if conflict.base:
         base = words.dotted(_("Both started from"), words.made(conflict.base.revision))

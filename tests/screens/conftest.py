@@ -8,6 +8,7 @@ import pytest
 from circle_tui.screens import words
 from circle_tui.screens.app import CircleApp
 from pytest_textual_snapshot import SVGImageExtension
+from rich.cells import cell_len
 from textual import events
 from textual.keys import _character_to_key
 
@@ -15,7 +16,8 @@ from circle_tui.hub.server import Hub
 from circle_tui.services import demo
 from tests.support import HUB_URL
 
-CONTROLS = {"\n": "enter", "\t": "tab", "\x1b": "escape", "\x13": "ctrl+s", "\x0f": "ctrl+o"}
+CONTROLS = {"\n": "enter", "\t": "tab", "\x1b": "escape"}
+CONTROLS |= {"\x13": "ctrl+s", "\x0f": "ctrl+o", "\x11": "ctrl+q"}
 
 
 class Person:
@@ -36,6 +38,11 @@ class Person:
 
     async def click(self, selector):
         await self._pilot.click(selector, offset=(3, 0))
+        await self.press()
+
+    async def click_on(self, text):
+        y, line = next((y, line) for y, line in enumerate(self.sees.split("\n")) if text in line)
+        await self._pilot.click(offset=(cell_len(line[: line.index(text)]), y))
         await self.press()
 
     @property

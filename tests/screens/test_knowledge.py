@@ -5,7 +5,7 @@ from contextlib import nullcontext
 import pytest
 
 from circle_tui.services import browse
-from tests.support import edit, note, paths, secret_line, text_of, write_files
+from tests.support import delete, edit, note, paths, secret_line, text_of, write_files
 
 
 async def test_welcome_leads_to_an_import(home, using, tmp_path):
@@ -55,13 +55,13 @@ async def test_an_edit_leaves_the_other_lines_byte_for_byte(home, using):
     assert await browse.raw(home, "/a.md") == b"X" + content
 
 
-async def test_a_stale_edit_is_kept_as_a_second_version(home, using):
+async def test_a_stale_edit_is_kept_as_a_second_version(home, using, steady_ids):
     await note(home, "/a.md", "one\n")
     async with using(home) as person:
         await person.type("emine ")
         await edit(home, "/a.md", "theirs\n")
         await person.type("\x13y")
-        assert "Keep both?" in person.sees
+        await person.matches_picture()
         await person.type("y")
     item = await browse.get(home, "/a.md")
     texts = {(await browse.read(home, item.id, head)).text for head in item.heads}
@@ -183,3 +183,46 @@ async def test_quitting_asks_before_it_loses_typing(home, using, typed):
         assert person.sees == before
         await person.press("ctrl+q", "y")
         assert person.app.return_code == 0
+
+
+async def test_a_new_folder_goes_into_the_open_one(home, using):
+    await note(home, "/Work/a.md")
+    async with using(home) as person:
+        await person.type("/knowledge list /Work\nNPlans\ny")
+    assert "/Work/Plans" in await paths(home)
+
+
+async def test_the_next_key_brings_the_hints_back(home, using):
+    await note(home, "/a.md")
+    async with using(home) as person:
+        await person.type("eX\x13y")
+        assert "Saved /a.md" in person.sees
+        await person.type("2")
+        assert "On or off" in person.sees
+
+
+async def test_a_note_deleted_under_the_editor_keeps_the_typing(home, using):
+    await note(home, "/a.md", "one\n")
+    async with using(home) as person:
+        await person.type("emine ")
+        await delete(home, "/a.md")
+        await person.type("\x13yy3")
+        assert "deleted in one place" in person.sees and "+ mine one" in person.sees
+
+
+async def test_a_note_edited_under_the_question_is_not_deleted(home, using):
+    await note(home, "/a.md", "one\n")
+    async with using(home) as person:
+        await person.type("d")
+        await edit(home, "/a.md", "two\n")
+        await person.type("y")
+        assert "Not done" in person.sees
+    assert await paths(home) == ["/a.md"]
+
+
+async def test_the_mouse_picks_rows_tabs_and_hints(person):
+    await person.click_on("Rollback")
+    assert person.app.selected.path == "/Runbooks/Rollback.md"
+    await person.click_on("Memory")
+    await person.click_on("On or off")
+    assert "Enable it?" in person.sees

@@ -22,5 +22,6 @@ async def test_past_the_limit_it_can_be_saved_disabled(home, using):
     async with using(home) as person:
         await person.type("2nOne more\nText.\x13y")
         assert "Save it disabled?" in person.sees and str(MAX_ENABLED) in person.sees
+        await person.matches_picture()
         await person.type("y")
     assert (await memory.get(home, "One more")).status == "disabled"

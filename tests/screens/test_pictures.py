@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from circle_tui.services import importing
+from tests.support import note, write_files
 
 PICTURES = {
     "knowledge": "/knowledge read /Runbooks/Staging.md\n",
@@ -35,6 +36,9 @@ PICTURES = {
     "new_folder": "N",
     "confirm_edit": "2jeFirst of all: \x13",
     "discard": "2ex\x1b",
+    "quit": "2ex\x11",
+    "trash": "/knowledge delete /Runbooks/Rollback.md\ny/knowledge read /Runbooks/Rollback.md\n",
+    "form_problem": "f\tnotebook\x13",
     "sync": "4",
     "connect": "4c",
     "disconnect": "4d",
@@ -75,3 +79,21 @@ async def test_progress(home, using, monkeypatch):
         await person.press("escape")
         await typing
         assert "Importing again does the rest" in person.sees
+
+
+async def test_import_report(home, using, tmp_path, monkeypatch):
+    monkeypatch.chdir(write_files(tmp_path, {"notes/a.md": "# Alpha\n", "notes/b.md": b"\0\1\0\0"}))
+    async with using(home, size=(80, 24)) as person:
+        await person.type("inotes\x13")
+        await person.matches_picture()
+
+
+async def test_export_asks_before_overwriting(home, using, tmp_path, monkeypatch):
+    await note(home, "/a.md", "ours\n")
+    monkeypatch.chdir(write_files(tmp_path, {"out/a.md": "theirs\n"}))
+    async with using(home, size=(80, 24)) as person:
+        await person.type("xout\n")
+        await person.matches_picture()
+        assert (tmp_path / "out/a.md").read_text() == "theirs\n"
+        await person.type("y")
+    assert (tmp_path / "out/a.md").read_text() == "ours\n"

@@ -65,9 +65,10 @@ async def test_connecting_asks_first_then_syncs_and_can_be_undone(open_machine, 
         await person.type(f"/knowledge connect {HUB_URL}\n\nwrong\x13")
         assert "Connect?" not in person.sees
         await person.press("ctrl+u")
-        await person.type(f"{token}\x13")
+        await person.type(f"{token}\there\x13")
         assert token not in person.sees and "1 notes" in person.sees
         assert (await sync.status(here)).state == "unbound"
+        await person.matches_picture()
         await person.type("y\x1b")
         await person.comes_to_see("✓ Synced")
         await person.type("/knowledge sync\n")
@@ -80,3 +81,23 @@ async def test_connecting_asks_first_then_syncs_and_can_be_undone(open_machine, 
 async def test_choosing_the_footers_state_opens_sync(person):
     await person.click("#state")
     assert "Last synced" in person.sees
+
+
+@pytest.mark.parametrize(("key", "lost", "kept"), [("a", 45, 60), ("b", 60, 45)])
+async def test_keeping_a_version_shows_what_the_other_loses(person, key, lost, kept):
+    await person.type("3" + key)
+    shown = "\n".join(line[10:] for line in person.sees.split("\n"))  # the dialog, not the page
+    for sign, seconds in [("-", lost), ("+", kept)]:
+        assert f"│  {sign} The health check times out after {seconds} " in shown
+
+
+@pytest.mark.parametrize(("key", "left"), [("a", ["/中文", "/中文/New.md"]), ("b", [])])
+async def test_a_note_put_in_a_deleted_folder(machines, using, key, left):
+    await delete(machines[0], "/中文")
+    await note(machines[1], "/中文/New.md")
+    await settle(*machines)
+    async with using(machines[0]) as person:
+        await person.type("3p" + key)
+        await person.matches_picture()
+        await person.type("y")
+    assert [path for path in await paths(machines[0]) if "中文" in path] == left
