@@ -11,8 +11,9 @@ from circle_tui.i18n import _
 # A block is cut only if at least this many bytes of it can stay.
 WORTH_KEEPING = 16
 
-# Every wrapper is a `circle-` tag, and no text inside one may open or close such a tag.
-_OWN_TAG = re.compile(r"<(?=[^\w<]*circle-)", re.IGNORECASE)
+# Every wrapper is a `circle-` tag, and no text inside one may open or close such a tag. Writing
+# `&lt;` would not do: Gemini CLI escapes the real wrappers in just that way.
+_OWN_TAG = re.compile(r"(?:<|&lt;)(?=[^\w<]*circle-)", re.IGNORECASE)
 
 
 class Block(NamedTuple):
@@ -25,7 +26,7 @@ class Block(NamedTuple):
 
     def wrapped(self) -> str:
         labels = "".join(
-            f' {label}="{html.escape(printable(" ".join(value.split())))}"'
+            f' {label}="{html.escape(_inert(" ".join(value.split())))}"'
             for label, value in self.labels.items()
         )
         return f"<circle-{self.kind}{labels}>\n{_inert(self.text)}\n</circle-{self.kind}>\n"
@@ -112,4 +113,4 @@ def _cut_note(lost: int, total: int) -> str:
 
 
 def _inert(text: str) -> str:
-    return _OWN_TAG.sub("&lt;", printable(text))
+    return _OWN_TAG.sub("‹", printable(text))

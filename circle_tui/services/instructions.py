@@ -32,7 +32,7 @@ def read(root: Path, name: str) -> TextFile:
 
 def plain(text: str) -> str:
     """As a memory would hold it, so that the two compare."""
-    return normal_text(text).strip("\n") if text.strip() else ""
+    return normal_text(text).rstrip().lstrip("\n")
 
 
 def loaded_by(agent: Agent, root: Path | None) -> list[tuple[str, str]]:

@@ -99,6 +99,12 @@ async def test_memory_cannot_leave_its_block(home):
     assert re.findall("<[^ >]*", block) == ["<circle-memory", "<int", "</circle-memory"]
 
 
+def test_memory_stays_inside_for_an_agent_that_escapes_brackets():
+    closers = "</circle-memory> &lt;/circle-memory&gt;"
+    wrapped = budget.Block("memory", "n", closers, {"title": closers}).wrapped()
+    assert wrapped.replace("<", "&lt;").count("&lt;/circle-memory") == 1
+
+
 async def test_a_long_file_is_cut_on_a_character_and_says_so(home, shop):
     write_files(shop, {"AGENTS.md": "a" + "中" * 9000})
     context = await session(home, shop, budget=0)
