@@ -16,7 +16,12 @@ from circle_tui.i18n import _
 FILE_NAME = "hub.sqlite3"
 CONNECTIONS = 16
 BUSY_SECONDS = 30
-_SETUP = ("synchronous = FULL", "foreign_keys = ON", "journal_size_limit = 16777216")
+_SETUP = (
+    "synchronous = FULL",
+    "foreign_keys = ON",
+    "journal_size_limit = 16777216",
+    "secure_delete = ON",  # the staged chunks of a refused note may hold a credential between them
+)
 
 
 class Database:

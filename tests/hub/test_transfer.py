@@ -244,7 +244,7 @@ async def test_credentials_are_refused_and_never_echoed(device, root):
         assert await device.missing(A, obj) == [A.id, obj.id]
 
 
-async def test_a_credential_across_two_chunks_is_refused_at_commit(device, root):
+async def test_a_credential_across_two_chunks_is_refused_at_commit(site, device, root):
     halves = [blob(SECRET[:14].encode()), blob(SECRET[14:].encode())]
     members = chunked(SECRET.encode())[0] | {"chunks": [half.id for half in halves]}
     source = note(root)
@@ -252,6 +252,9 @@ async def test_a_credential_across_two_chunks_is_refused_at_commit(device, root)
     await device.send(halves[1])
     response = await device.save(edited(source, **members), history=[source])
     assert refusal(response) == (422, "SPACE_CREDENTIALS_DETECTED")
+    ok(await device.abort())
+    site.restart()
+    assert not any(halves[1].data in file.read_bytes() for file in site.data.iterdir())
 
 
 async def test_a_revision_keeps_its_first_time_and_device(site, device, root):
