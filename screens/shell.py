@@ -33,6 +33,7 @@ class Shell(PacedApp):
         super().__init__()
         self.home = home
         self.demo = demo
+        self.holds_draft = False  # text is back from the person's own editor, and not yet saved
 
     @property
     def page(self) -> "Page":

@@ -127,6 +127,10 @@ async def edit_outside(app: Shell, name: str, content: bytes, save: Save) -> Ite
         if written == content:
             app.say(_("Nothing changed."))
             return None
-        if saved := await save(name, written):
-            return saved
+        app.holds_draft = True
+        try:
+            if saved := await save(name, written):
+                return saved
+        finally:
+            app.holds_draft = False
         raise CircleError("declined", _("Nothing was saved."))

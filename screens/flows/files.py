@@ -1,5 +1,6 @@
 """Importing and exporting."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -22,8 +23,12 @@ from circle_tui.i18n import _, ngettext
 async def import_(app: Shell, path: str) -> None:
     from circle_tui.services import importing
 
+    above = ""  # the part that every listed path shares
+
     async def run(path: str, exclude: str = "") -> importing.Report | None:
+        nonlocal above
         source = [_path(path)]
+        above = f"{Path(os.path.realpath(source[0])).parent}{os.sep}"
         report = await with_progress(
             app,
             _("Importing {path}").format(path=path),
@@ -44,7 +49,10 @@ async def import_(app: Shell, path: str) -> None:
         await page.search("")
         app.say(report.summary)
         if report.skipped or report.warnings:
-            listed = _listed(report.summary, [*report.skipped, *report.warnings])
+            files = [*report.skipped, *report.warnings]
+            listed = _listed(
+                report.summary, [(str(f).removeprefix(above), why) for f, why in files]
+            )
             await app.ask(Notice(_("Imported"), listed))
 
 

@@ -55,7 +55,7 @@ async def quit_(app: Shell, _rest: str) -> None:
     if isinstance(app.screen, Discard):  # the question is already there
         return
     unsaved = any(isinstance(screen, Dialog) and screen.unsaved for screen in app.screen_stack)
-    if not unsaved or await app.ask(Discard(_("Quit without saving?"))):
+    if not (unsaved or app.holds_draft) or await app.ask(Discard(_("Quit without saving?"))):
         app.exit()
 
 

@@ -146,7 +146,7 @@ class ConflictsPage(Page):
             await edit_text(
                 shell(self),
                 heading,
-                conflict.draft,
+                versions.draft(conflict),
                 lambda _name, text: self._write(conflict, text),
             )
 

@@ -6,6 +6,7 @@ from circle_tui.screens.widgets.reader import Block, block
 from rich.rule import Rule
 from rich.text import Text
 
+from circle_tui.checks.merge import with_markers
 from circle_tui.i18n import _
 from circle_tui.services.conflicts import Conflict, Hunk
 
@@ -54,6 +55,14 @@ def sides(conflict: Conflict, hunk: Hunk) -> list[Block]:
             found.append(_rule(name(conflict, n), "heading"))
         found += diff.blocks(hunk.base, side) or [block(Text(_("  Left as it was"), "muted"))]
     return found
+
+
+def draft(conflict: Conflict) -> str:
+    """The text to edit, whose markers name the versions as the screen does."""
+    if not conflict.hunks:
+        return conflict.draft
+    labels = [name(conflict, n) for n, _side in _numbered(conflict, conflict.hunks[0])]
+    return with_markers(conflict.hunks, labels)
 
 
 def _numbered(conflict: Conflict, hunk: Hunk) -> list[tuple[int, str]]:

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 import pytest
 
 from circle_tui.services import browse
+from circle_tui.store import items
 from tests.support import delete, edit, note, paths, secret_line, text_of, write_files
 
 
@@ -87,7 +88,7 @@ async def test_an_old_revision_is_restored_from_history(home, using):
     assert await text_of(home, "/a.md") == "first\n"
 
 
-@pytest.mark.parametrize("keys", ["Ey", "e\x0f\x13y"])
+@pytest.mark.parametrize("keys", ["Ey", "E\x11ny", "e\x0f\x13y"])
 async def test_the_persons_own_editor(home, using, monkeypatch, tmp_path, keys):
     script = tmp_path / "editor.py"
     script.write_text("import sys; open(sys.argv[1], 'a').write('more')")
@@ -226,3 +227,18 @@ async def test_the_mouse_picks_rows_tabs_and_hints(person):
     await person.click_on("Memory")
     await person.click_on("On or off")
     assert "Enable it?" in person.sees
+
+
+async def test_keys_act_on_the_selected_one_of_two_notes_with_one_path(home, using, monkeypatch):
+    first = await note(home, "/a.md", "first text\n")
+    with monkeypatch.context() as patch:  # as another client may send them
+        patch.setattr(items, "siblings_like", lambda *_: [])
+        second = await note(home, "/a.md", "second text\n")
+    async with using(home) as person:
+        await person.type("aA claim\nsecond text\x13y")
+        assert "✓ Verified" in person.sees
+        await person.type("jrb.md\ny")
+    assert [(await browse.get(home, item.id)).path for item in (first, second)] == [
+        "/a.md",
+        "/b.md",
+    ]
