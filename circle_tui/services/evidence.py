@@ -18,13 +18,13 @@ from circle_tui.format.objects import Load, Obj
 from circle_tui.i18n import _
 from circle_tui.services.home import reads
 from circle_tui.store import items
-from circle_tui.store.changes import Change
 from circle_tui.store.db import Db
 from circle_tui.store.items import Item
 
 if TYPE_CHECKING:  # every search loads this module, and few meet an entry that needs these
     from circle_tui.checks.passages import Passage
     from circle_tui.services.code import WorkingFiles
+    from circle_tui.store.changes import Change
 
 # The excerpts among these items and among what they rest on, each with the item that quotes it.
 _CITED_CODE = """WITH RECURSIVE below (top, id, citer) AS (
@@ -104,7 +104,7 @@ def grounds(db: Db, ref: str, project: Path | None = None) -> list[Ground]:
     return found
 
 
-def of_change(db: Db, change: Change) -> list[Ground]:
+def of_change(db: Db, change: "Change") -> list[Ground]:
     """The grounds of the entries in `change`, as they would stand once it is applied."""
     from circle_tui.store.changes import completed
 

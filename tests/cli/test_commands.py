@@ -169,11 +169,13 @@ def test_two_homes_sync_through_a_real_hub_and_settle_a_conflict(tmp_path):
 
 
 @pytest.mark.parametrize("command", [["search", "x"], ["status"], ["add", "x"], ["ls"]])
-def test_a_command_loads_only_what_it_uses(tmp_path, command):
-    run = [sys.executable, "-X", "importtime", "-m", "circle_tui", "--home", tmp_path, *command]
+def test_a_command_loads_only_what_it_uses(circle, command):
+    circle("add", "x marks the spot")
+    run = [sys.executable, "-X", "importtime", "-m", "circle_tui", "--home", circle.home, *command]
     imports = subprocess.run(run, capture_output=True, text=True, check=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "aiosqlite" in loaded
+    assert ("pydantic_core" in loaded) == (command[0] == "add")  # only a write checks shapes
     assert not loaded & {
         "textual",
         "rich",
