@@ -128,19 +128,19 @@ def _own_label(item: Item) -> str | None:
         return _("deleted")
     if item.revision not in item.heads:
         return _("an earlier version")
-    return (
-        item.reason
-        and {
-            Reason.NO_SOURCE: _("unverified: no source"),
-            Reason.QUOTATION_NOT_FOUND: _("unverified: quotation not found in its source"),
-            Reason.UNKNOWN_PARSER: _("unverified: unknown parser"),
-            Reason.SOURCE_CHANGED: _("source changed: may be out of date"),
-            Reason.CONFLICT: _("unverified: it or its source is in conflict"),
-            Reason.ENTRY_UNVERIFIED: _("unverified: rests on an unverified entry"),
-            Reason.NEEDS_HUB: _("unverified: only a Hub can check its source"),
-            Reason.CHECK_NOT_FINISHED: _("check not finished"),
-        }[Reason(item.reason)]
-    )
+    if item.conflict:
+        return _("in conflict")
+    labels = {
+        Reason.NO_SOURCE: _("unverified: no source"),
+        Reason.QUOTATION_NOT_FOUND: _("unverified: quotation not found in its source"),
+        Reason.UNKNOWN_PARSER: _("unverified: unknown parser"),
+        Reason.SOURCE_CHANGED: _("source changed: may be out of date"),
+        Reason.CONFLICT: _("unverified: its source is in conflict"),
+        Reason.ENTRY_UNVERIFIED: _("unverified: rests on an unverified entry"),
+        Reason.NEEDS_HUB: _("unverified: only a Hub can check its source"),
+        Reason.CHECK_NOT_FINISHED: _("check not finished"),
+    }
+    return labels[Reason(item.reason)] if item.reason else None
 
 
 def _quoted(db: Db, note: str, citer: str | None) -> Iterator[str]:
