@@ -7,8 +7,9 @@ from circle_tui.checks import credentials
 from circle_tui.errors import CircleError
 from circle_tui.format.memory import MAX_SPACE_BYTES
 from circle_tui.i18n import _, ngettext
-from circle_tui.services import instructions, known_agents, memory, projects
+from circle_tui.services import instructions, known_agents, projects
 from circle_tui.services.budget import Block, fit, note, size, start_of
+from circle_tui.services.filing import all_memories, belongs, filed_under
 from circle_tui.services.home import reads
 from circle_tui.services.projects import Project
 from circle_tui.store.db import Db
@@ -132,14 +133,14 @@ class _Loading:
 def _personal(db: Db, project: Project | None) -> tuple[list[Block], int]:
     """What loads here, the project's own first, and how many more are in conflict."""
     blocks, conflicts = [], 0
-    for item in sorted(memory.all_memories(db), key=lambda item: not memory.filed_under(item)):
-        if item.status == "disabled" or not memory.belongs(item, project):
+    for item in sorted(all_memories(db), key=lambda item: not filed_under(item)):
+        if item.status == "disabled" or not belongs(item, project):
             continue
         if item.conflict:
             conflicts += 1
             continue
         labels = {"scope": "personal", "title": item.name}
-        if filing := memory.filed_under(item):
+        if filing := filed_under(item):
             labels["project"] = filing.name
         text = instructions.plain(db.load(item.revision).body["markdown"])
         blocks.append(Block("memory", item.name, text, labels))

@@ -11,7 +11,6 @@ from circle_tui.checks import credentials, text
 from circle_tui.errors import CircleError
 from circle_tui.format.kinds import MAX_NOTE_BYTES
 from circle_tui.i18n import _
-from circle_tui.services.edits import media_type_of
 
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
@@ -95,8 +94,8 @@ def read(path: Path, limit: int = MAX_NOTE_BYTES) -> TextFile:
     with suppress(UnicodeDecodeError):
         if "\0" not in (decoded := content.removeprefix(mark).decode(codec)):
             return TextFile(path, content, decoded, codec, mark)
-    with suppress(UnicodeDecodeError, CircleError):
-        codec = text.codec_of(content, media_type_of(path.name, content))
+    with suppress(UnicodeDecodeError):
+        codec = text.codec_of(content, text.sniff(path.name, content) or text.PLAIN)
         if "\0" not in (decoded := content.decode(codec)):
             return TextFile(path, content, decoded, codec)
     message = _("{path} is not text in an encoding that Circle reads.").format(path=path)

@@ -1,6 +1,5 @@
 """Memory: short standing preferences, capped so that they stay worth loading."""
 
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +11,10 @@ from circle_tui.format.objects import revision
 from circle_tui.i18n import _
 from circle_tui.services import files, projects
 from circle_tui.services.edits import as_text, edit, memory_of, settled
+from circle_tui.services.filing import Filing as Filing
+from circle_tui.services.filing import all_memories as all_memories
+from circle_tui.services.filing import belongs, folder_for
+from circle_tui.services.filing import filed_under as filed_under
 from circle_tui.services.home import Home, reads
 from circle_tui.services.instructions import unsaid
 from circle_tui.services.projects import Project
@@ -19,19 +22,6 @@ from circle_tui.store import items, rules
 from circle_tui.store.changes import Change
 from circle_tui.store.db import Db
 from circle_tui.store.items import Item
-
-FOLDER = "/memory"
-
-# A v1 memory has no member for a project, so its folder's name says it, wherever that is moved:
-# `shop@github.com+acme+shop`.
-_PROJECT_FOLDER = re.compile(r"([^@]*)@([^@+]+(?:\+[^@+]+)+)")
-
-
-class Filing(NamedTuple):
-    """The project that a memory is filed under."""
-
-    name: str
-    key: str
 
 
 class Memories(NamedTuple):
@@ -124,23 +114,6 @@ def disabled(change: Change) -> Change | None:
     return other
 
 
-def filed_under(item: Item) -> Filing | None:
-    """None for a memory that loads everywhere."""
-    folders = item.path.removesuffix(item.name).split("/")
-    found = next(filter(None, map(_PROJECT_FOLDER.fullmatch, reversed(folders))), None)
-    return Filing(found[1], found[2].replace("+", "/")) if found else None
-
-
-def belongs(item: Item, project: Project | None) -> bool:
-    """Whether a session in `project`, or in none, is one that this memory is meant for."""
-    filing = filed_under(item)
-    return filing is None or (project is not None and projects.goes_by(project, filing.key))
-
-
-def all_memories(db: Db) -> list[Item]:
-    return items.select(db, f"{items.IS_MEMORY} AND +i.live {items.BY_NAME}")
-
-
 def find(db: Db, ref: str) -> Item:
     """A memory also goes by its exact title, when only one has it."""
     titled = [item for item in all_memories(db) if item.name == normal_text(ref)]
@@ -157,7 +130,7 @@ def _added(db: Db, title: str, markdown: str, enabled: bool, under: Project | No
             return _switched(db, item, "enabled") if enabled else Change(item.id)
     change = Change()
     state = {
-        "directory_id": change.folder(db, _folder_for(under)),
+        "directory_id": change.folder(db, folder_for(under)),
         "title": title.strip(),
         "markdown": markdown,
         "state": "enabled" if enabled else "disabled",
@@ -168,7 +141,7 @@ def _added(db: Db, title: str, markdown: str, enabled: bool, under: Project | No
 
 async def write(home: Home, title: str, content: str, *, project: Path | None = None) -> Change:
     """Like `add`, but a memory that has this title already gets this text instead."""
-    folder = _folder_for(projects.require(project) if project else None)
+    folder = folder_for(projects.require(project) if project else None)
     for item in (await personal(home)).items:
         if item.path == f"{folder}/{normal_text(title.strip())}":
             return await edit(home, item, content)
@@ -188,13 +161,6 @@ def _updated(db: Db, item: Item, markdown: str, enabled: bool) -> Change:
         item, {**old, "markdown": markdown, "state": old["state"] if enabled else "disabled"}
     )
     return change
-
-
-def _folder_for(project: Project | None) -> str:
-    if project is None:
-        return FOLDER
-    name = re.sub(r"[^\w.-]+", "-", project.name)[:50]
-    return f"{FOLDER}/{name}@{project.key.replace('/', '+')}"
 
 
 def _switched(db: Db, item: Item, state: str) -> Change:

@@ -70,6 +70,19 @@ class Circle:
     def search(self, n):
         return self.home.run("search", QUERIES[n % len(QUERIES)], expect=".md")
 
+    def context(self, n):
+        """With memory nearly full, and an instruction file at its limit."""
+        project = self.work / "project"
+        if not n:
+            line = "Run the tests of part {} before a commit.\n"
+            rules = "".join(map(line.format, range(540)))
+            (project / ".git").mkdir(parents=True)
+            (project / ".git/config").write_text('[remote "origin"]\nurl = git@example.com:a/b\n')
+            (project / "AGENTS.md").write_text(rules)
+            for title in "abcdefghijklmnopqrst":
+                self.home.run("memory", "add", title, "--text", f"{title} is preferred. " * 135)
+        return self.home.run("context", "--project", project, expect="part 539")
+
     def write(self, n):
         self.newest = f"Statement{n}"
         return self.home.run("add", self.newest)
@@ -114,6 +127,8 @@ class Qmd:
 
     def search(self, n):
         return self.home.run("search", QUERIES[n % len(QUERIES)], expect="qmd://kb/")
+
+    context = search  # it has no such command, so the start-up to beat is that of its search
 
 
 class Joplin:

@@ -22,6 +22,7 @@ def against_peers(work, notes, hub):
     yield _limit("Peak memory of that import", imported.megabytes, "MB", 100)
     yield _limit("Disk after it", mebibytes(circle.home.user), "MiB", 26)
     yield from _compare("`circle search`", "search", 2 * MANY, circle, qmd, 0.4)
+    yield from _compare("`circle context`", "context", 2 * MANY, circle, qmd, 0.4)
 
     long = pair("long", Qmd, corpora.long_notes(notes))
     yield from _compare("Import 100 long notes", "import_", FEW, *long, 0.5)
@@ -65,6 +66,7 @@ def at_ten_times(work, notes, hub):
     yield _limit("Their bodies", kilobytes, "kB", 300)
     p95 = asyncio.run(inside.search_p95(large.home.user))
     yield _limit("Search while typing, p95", p95, "ms", 50)
+    yield from compare("`circle context`", "context", MANY, 1.5)
     yield from compare("Write one item", "write", MANY, 1.5)
     yield from compare("The app's first screen", "first_screen", MANY, 1.5)
 

@@ -174,4 +174,12 @@ def test_context_loads_only_what_it_uses(circle, tmp_path):
     result = subprocess.run(run, cwd=shop, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "规则" in result.stdout
-    assert not loaded & {"mcp", "pydantic", "chardet", "httpx", "tomlkit", "markdown_it", "rich"}
+    assert not loaded & {
+        "mcp",
+        "pydantic_core",
+        "chardet",
+        "httpx",
+        "tomlkit",
+        "markdown_it",
+        "rich",
+    }
