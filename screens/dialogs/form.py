@@ -78,5 +78,7 @@ class _Paths(Suggester):
         self._app, self._completes = app, completes
 
     async def get_suggestion(self, value: str) -> str | None:
+        if value.endswith("/"):  # no name is begun, so any would be a guess
+            return None
         found = await completion.paths(self._app.home, self._completes, value)
         return next((path for path in found if path.startswith(value)), None)

@@ -52,6 +52,8 @@ class Reader(ScrollView, can_focus=True):
         if line is not None:
             before = (n for n, block in enumerate(self._blocks) if 1 < block.line <= line)
             self._wanted = max(before, default=0)
+        elif self._wanted:  # out of view since it was asked for, and the text may have shrunk
+            self._wanted = min(self._wanted, len(self._blocks))
         self._measure()
         self._arrange()
         self.refresh(layout=True)

@@ -76,7 +76,11 @@ def using(snapshot, monkeypatch):
         async with app.run_test(size=size) as pilot:
             person = Person(app, pilot, snapshot)
             await person.press()
-            yield person
+            try:
+                yield person
+            finally:
+                # A real run stops its workers before its screens go; the test driver, after.
+                app.workers.cancel_all()
 
     return start
 

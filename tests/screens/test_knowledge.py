@@ -242,3 +242,14 @@ async def test_keys_act_on_the_selected_one_of_two_notes_with_one_path(home, usi
         "/a.md",
         "/b.md",
     ]
+
+
+async def test_a_found_note_shrinks_while_its_text_is_out_of_view(home, using):
+    sections = "".join(f"## Part {n}\n\nWords.\n\n" for n in range(50))
+    await note(home, "/a.md", sections + "needle\n")
+    async with using(home, size=(80, 24)) as person:
+        await person.type("sneedle\n")
+        await edit(home, "/a.md", "# Short needle\n")
+        await person.comes_to_see("Short needle")
+        await person.type("\n")
+        assert "─ Note ─" in person.sees and "Short needle" in person.sees

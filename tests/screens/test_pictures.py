@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from circle_tui.services import importing
-from tests.support import note, write_files
+from tests.support import delete, note, write_files
 
 PICTURES = {
     "knowledge": "/knowledge read /Runbooks/Staging.md\n",
@@ -37,7 +37,6 @@ PICTURES = {
     "confirm_edit": "2jeFirst of all: \x13",
     "discard": "2ex\x1b",
     "quit": "2ex\x11",
-    "trash": "/knowledge delete /Runbooks/Rollback.md\ny/knowledge read /Runbooks/Rollback.md\n",
     "form_problem": "f\tnotebook\x13",
     "sync": "4",
     "connect": "4c",
@@ -97,3 +96,11 @@ async def test_export_asks_before_overwriting(home, using, tmp_path, monkeypatch
         assert (tmp_path / "out/a.md").read_text() == "theirs\n"
         await person.type("y")
     assert (tmp_path / "out/a.md").read_text() == "ours\n"
+
+
+async def test_trash(home, using):
+    await note(home, "/Plans/Old.md", "# Old plan\n\nNo longer needed.\n")
+    await delete(home, "/Plans/Old.md")
+    async with using(home) as person:
+        await person.press("left", "end", "enter")
+        await person.matches_picture()
