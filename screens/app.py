@@ -4,6 +4,10 @@ import asyncio
 from importlib.resources import files
 from typing import ClassVar
 
+from textual.binding import Binding, BindingType
+
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
 from circle_tui.screens import commands, flows, words
 from circle_tui.screens.dialogs.command_line import CommandLine
 from circle_tui.screens.dialogs.progress import Progress
@@ -12,21 +16,25 @@ from circle_tui.screens.pages.base import Page, key
 from circle_tui.screens.pages.conflicts import ConflictsPage
 from circle_tui.screens.pages.knowledge import KnowledgePage
 from circle_tui.screens.pages.memory import MemoryPage
+from circle_tui.screens.pages.review import ReviewPage
 from circle_tui.screens.pages.sync import SyncPage
 from circle_tui.screens.pages.welcome import WelcomePage
 from circle_tui.screens.shell import Shell
 from circle_tui.screens.widgets.bars import TABS
+from circle_tui.services import browse, home, proposals, sync
 from circle_tui.styles import theme
-from textual.binding import Binding, BindingType
-
-from circle_tui.errors import CircleError
-from circle_tui.i18n import _
-from circle_tui.services import browse, home, sync
 
 __all__ = ["CircleApp", "flows"]
 
 LOOK_SECONDS = 0.2
-PAGES: list[type[Page]] = [KnowledgePage, MemoryPage, ConflictsPage, SyncPage, WelcomePage]
+PAGES: list[type[Page]] = [
+    KnowledgePage,
+    MemoryPage,
+    ConflictsPage,
+    ReviewPage,
+    SyncPage,
+    WelcomePage,
+]
 
 
 class CircleApp(Shell):
@@ -57,6 +65,7 @@ class CircleApp(Shell):
     async def _start(self) -> None:
         self._generation = await home.generation(self.home)
         self.status = await sync.status(self.home)
+        self.proposals = await proposals.count(self.home)
         await self.go(WelcomePage if await browse.is_empty(self.home) else KnowledgePage)
         self.run_worker(self._worker.run())
         self.run_worker(self._follow_store())
@@ -80,6 +89,8 @@ class CircleApp(Shell):
             seen[1] != self.status and isinstance(self.page, SyncPage)
         )
         self._generation, self.status = seen
+        if changed:
+            self.proposals = await proposals.count(self.home)
         if isinstance(self.page, WelcomePage):
             if len(self.screen_stack) == 1 and not await browse.is_empty(self.home):
                 await self.go(KnowledgePage)

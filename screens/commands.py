@@ -3,10 +3,9 @@
 from collections.abc import Awaitable, Callable
 from typing import Literal, NamedTuple
 
-from circle_tui.screens.shell import Shell
-
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
+from circle_tui.screens.shell import Shell
 
 Flow = Callable[[Shell, str], Awaitable[None]]
 Completes = Literal["item", "memory", "file"] | None

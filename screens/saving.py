@@ -1,21 +1,29 @@
 """The one way from a planned change to a stored one: show it, ask, apply."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
 
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
 from circle_tui.screens import words
 from circle_tui.screens.dialogs.questions import Confirm, Notice, change_blocks
 from circle_tui.screens.shell import Shell
 from circle_tui.screens.widgets.reader import block
-
-from circle_tui.errors import CircleError
-from circle_tui.i18n import _
 from circle_tui.services import browse, changes, memory
 from circle_tui.services.browse import Item
 from circle_tui.services.changes import Change
 
+Store = Callable[[Change], Awaitable[Item]]
+
 
 async def save(
-    app: Shell, change: Change, question: str, *, before: str | None = None
+    app: Shell,
+    change: Change,
+    question: str,
+    *,
+    before: str | None = None,
+    store: Store | None = None,
 ) -> Item | None:
     """The item as it now stands, or None if the person said no.
 
@@ -26,15 +34,20 @@ async def save(
         return await browse.get(app.home, change.subject, trash=True)
     if not await _agreed(app, [change], question, before):
         return None
+    return await apply(app, change, store or partial(changes.apply, app.home))
+
+
+async def apply(app: Shell, change: Change, store: Store) -> Item | None:
+    """For a change that the person has seen and agreed to."""
     try:
-        item = await changes.apply(app.home, change)
+        item = await store(change)
     except CircleError as error:
         smaller = memory.disabled(change) if error.code == "memory_full" else None
         if not smaller:
             raise
         if not await app.ask(Confirm(_("Save it disabled?"), words.plain(error.message))):
             return None
-        item = await changes.apply(app.home, smaller)
+        item = await store(smaller)
     told = _("Saved {item}") if item.live else _("{item} is in the trash")
     app.say(told.format(item=item.label))
     await app.catch_up()

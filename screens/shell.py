@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from circle_tui.screens.pace import PacedApp
 from textual import events
 from textual.dom import DOMNode
 from textual.reactive import var
 
 from circle_tui.errors import CircleError
+from circle_tui.screens.pace import PacedApp
 from circle_tui.services import sync
 from circle_tui.services.browse import Item
 from circle_tui.services.home import Home
@@ -27,12 +28,15 @@ MESSAGE_SECONDS = 5
 class Shell(PacedApp):
     status: var[sync.Status | None] = var(None)
     transfer: var[tuple[str, int, int] | None] = var(None)
+    proposals: var[int] = var(0)
     message: var[str] = var("")
 
     def __init__(self, home: Home, *, demo: bool = False) -> None:
         super().__init__()
         self.home = home
         self.demo = demo
+        self.project = Path.cwd()
+        self.trail: list[str] = []  # the items that links were followed from
         self.holds_draft = False  # text is back from the person's own editor, and not yet saved
 
     @property

@@ -2,7 +2,7 @@
 
 from importlib.resources import as_file, files
 
-from circle_tui.services import browse, changes, edits, entries, importing, memory, sync
+from circle_tui.services import browse, changes, edits, entries, importing, memory, proposals, sync
 from circle_tui.services.home import Home
 
 ENTRIES = [
@@ -19,6 +19,15 @@ MEMORIES = [
     ("Commits", "Keep commits small, with an imperative subject and a body that says why.", True),
     ("Answer in Chinese", "请用简体中文回答，代码和命令保持原样。", False),
 ]
+PROPOSED_ENTRIES = [
+    (
+        "Migrations must work with the previous release",
+        "/Runbooks/Rollback.md",
+        "Each one must work with the release before it.",
+    ),
+    ("Staging is rebuilt every week", "/Runbooks/Staging.md", "is rebuilt every week"),
+]
+PROPOSED_MEMORY = ("Tools", MEMORIES[0][1] + "\nRun `pnpm lint` too.")
 # A note, then what each machine replaces in it.
 RIVAL_EDITS = [
     ("/Runbooks/Deploy.md", ("30 seconds", "60 seconds"), ("30 seconds", "45 seconds")),
@@ -35,6 +44,11 @@ async def stage(home: Home, other: Home, url: str, token: str) -> None:
         await changes.apply(home, change)
     for title, text, enabled in MEMORIES:
         await changes.apply(home, await memory.add(home, title, text, enabled=enabled))
+
+    for statement, source, quote in PROPOSED_ENTRIES:
+        change = await entries.add(home, statement, folder="/Facts", source=source, quote=quote)
+        await proposals.propose(home, "demo agent", change)
+    await proposals.propose(home, "demo agent", await memory.write(home, *PROPOSED_MEMORY))
 
     for machine in (home, other):
         offer = await sync.probe(machine, url, token, machine.path.name)

@@ -74,13 +74,26 @@ class Offer(NamedTuple):
 
     @property
     def description(self) -> str:
+        held = [
+            words.format(n=self.counts[kind])
+            for kind, words in [
+                ("note", ngettext("{n:,} note", "{n:,} notes", self.counts.get("note", 0))),
+                ("entry", ngettext("{n:,} entry", "{n:,} entries", self.counts.get("entry", 0))),
+                (
+                    "memory",
+                    ngettext("{n:,} memory", "{n:,} memories", self.counts.get("memory", 0)),
+                ),
+            ]
+            if kind in self.counts
+        ]
         return "\n".join(
             [
                 _("Hub: {url}").format(url=self.binding.url),
-                _(
-                    "This home will be uploaded, with its history and trash:"
-                    " {note:,} notes, {entry:,} entries and {memory:,} memories."
-                ).format_map(dict.fromkeys(["note", "entry", "memory"], 0) | self.counts),
+                _("This home will be uploaded, with its history and trash: {what}.").format(
+                    what=", ".join(held)
+                )
+                if held
+                else _("All that this home comes to hold will be uploaded."),
                 _("The account is empty so far.")
                 if self.hub_is_empty
                 else _(

@@ -4,9 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import ClassVar, Generic, TypeVar
 
-from circle_tui.screens import words
-from circle_tui.screens.shell import shell
-from circle_tui.screens.widgets.bars import Hints
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
@@ -15,6 +12,9 @@ from textual.widgets import Static
 
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
+from circle_tui.screens import words
+from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets.bars import Hints
 
 T = TypeVar("T")
 

@@ -2,10 +2,6 @@
 
 from typing import ClassVar, NamedTuple
 
-from circle_tui.screens import commands, completion, words
-from circle_tui.screens.dialogs.base import Dialog
-from circle_tui.screens.shell import shell
-from circle_tui.screens.widgets.rows import Rows
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
@@ -13,6 +9,10 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
 from circle_tui.i18n import _
+from circle_tui.screens import commands, completion, words
+from circle_tui.screens.dialogs.base import Dialog
+from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets.rows import Rows
 
 
 class Choice(NamedTuple):

@@ -5,10 +5,6 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import ClassVar
 
-from circle_tui.screens.dialogs.base import Dialog
-from circle_tui.screens.dialogs.form import Field
-from circle_tui.screens.dialogs.questions import Discard
-from circle_tui.screens.shell import Shell, shell
 from textual.app import ComposeResult, SuspendNotSupported
 from textual.binding import Binding, BindingType
 from textual.widgets import Input, TextArea
@@ -17,6 +13,10 @@ from circle_tui.checks.merge import opcodes, split_lines
 from circle_tui.checks.text import printable
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
+from circle_tui.screens.dialogs.base import Dialog
+from circle_tui.screens.dialogs.form import Field
+from circle_tui.screens.dialogs.questions import Discard
+from circle_tui.screens.shell import Shell, shell
 from circle_tui.services import editor
 from circle_tui.services.browse import Item
 from circle_tui.services.edits import as_text

@@ -3,16 +3,16 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import ClassVar, NamedTuple, TypeVar
 
-from circle_tui.screens import completion, words
-from circle_tui.screens.commands import Completes
-from circle_tui.screens.dialogs.base import Dialog
-from circle_tui.screens.shell import Shell, shell
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.suggester import Suggester
 from textual.widgets import Input, Static
 
 from circle_tui.i18n import _
+from circle_tui.screens import completion, words
+from circle_tui.screens.commands import Completes
+from circle_tui.screens.dialogs.base import Dialog
+from circle_tui.screens.shell import Shell, shell
 
 T = TypeVar("T")
 

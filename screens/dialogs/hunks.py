@@ -3,15 +3,15 @@
 from collections.abc import Awaitable, Callable
 from typing import ClassVar
 
-from circle_tui.screens.dialogs.base import Dialog
-from circle_tui.screens.widgets import diff, versions
-from circle_tui.screens.widgets.reader import Reader, block
 from rich.rule import Rule
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from circle_tui.i18n import _
+from circle_tui.screens.dialogs.base import Dialog
+from circle_tui.screens.widgets import diff, versions
+from circle_tui.screens.widgets.reader import Reader, block
 from circle_tui.services.browse import Item
 from circle_tui.services.conflicts import Conflict
 

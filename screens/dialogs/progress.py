@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any, ClassVar, TypeVar
 
-from circle_tui.screens.dialogs.base import Dialog
-from circle_tui.screens.shell import Shell
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import ProgressBar, Static
 
 from circle_tui.i18n import _
+from circle_tui.screens.dialogs.base import Dialog
+from circle_tui.screens.shell import Shell
 
 T = TypeVar("T")
 Report = Callable[[int, int], None]

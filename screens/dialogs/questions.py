@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 from typing import ClassVar
 
-from circle_tui.screens import words
-from circle_tui.screens.dialogs.base import Dialog
-from circle_tui.screens.widgets import diff
-from circle_tui.screens.widgets.reader import Block, Reader, block
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from circle_tui.i18n import _
+from circle_tui.screens import words
+from circle_tui.screens.dialogs.base import Dialog
+from circle_tui.screens.widgets import diff
+from circle_tui.screens.widgets.reader import Block, Reader, block
 from circle_tui.services.changes import Effect, Preview
 
 _VERBS = {

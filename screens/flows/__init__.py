@@ -3,6 +3,6 @@
 Importing this package fills the command table.
 """
 
-from circle_tui.screens.flows import browsing, files, general, memory, sync, writing
+from circle_tui.screens.flows import agents, browsing, citing, files, general, memory, sync, writing
 
-__all__ = ["browsing", "files", "general", "memory", "sync", "writing"]
+__all__ = ["agents", "browsing", "citing", "files", "general", "memory", "sync", "writing"]

@@ -1,13 +1,12 @@
 """Listing, searching and reading."""
 
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
 from circle_tui.screens.commands import command
 from circle_tui.screens.dialogs.form import Field, Form
 from circle_tui.screens.flows.common import current_folder, reveal, subject
 from circle_tui.screens.pages.knowledge import KnowledgePage
 from circle_tui.screens.shell import Shell
-
-from circle_tui.errors import CircleError
-from circle_tui.i18n import _
 from circle_tui.services import browse, search
 
 KINDS = ("note", "entry", "memory")

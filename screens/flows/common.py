@@ -1,12 +1,11 @@
 """Finding what a command is about, and showing what it made."""
 
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
 from circle_tui.screens.pages.base import ItemsPage
 from circle_tui.screens.pages.knowledge import KnowledgePage
 from circle_tui.screens.pages.memory import MemoryPage
 from circle_tui.screens.shell import Shell
-
-from circle_tui.errors import CircleError
-from circle_tui.i18n import _
 from circle_tui.services import browse
 from circle_tui.services.browse import Item
 

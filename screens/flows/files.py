@@ -4,6 +4,10 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from rich.text import Text
+
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _, ngettext
 from circle_tui.screens import words
 from circle_tui.screens.commands import command
 from circle_tui.screens.completion import local_path
@@ -13,10 +17,6 @@ from circle_tui.screens.dialogs.questions import Confirm, Notice
 from circle_tui.screens.pages.knowledge import KnowledgePage
 from circle_tui.screens.shell import Shell
 from circle_tui.screens.widgets.reader import Block, block
-from rich.text import Text
-
-from circle_tui.errors import CircleError
-from circle_tui.i18n import _, ngettext
 
 
 @command("knowledge import", _("[FOLDER]"), _("Import a folder or a file of notes"), "file")

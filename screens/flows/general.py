@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 
-from circle_tui.screens.commands import COMMANDS, command, listed
-from circle_tui.screens.dialogs.base import Dialog
-from circle_tui.screens.dialogs.questions import Discard, Notice
-from circle_tui.screens.shell import Shell
-from circle_tui.screens.widgets.reader import Block, block
 from rich.table import Table
 from rich.text import Text
 from textual.binding import Binding
 
 from circle_tui.i18n import _
+from circle_tui.screens.commands import COMMANDS, command, listed
+from circle_tui.screens.dialogs.base import Dialog
+from circle_tui.screens.dialogs.questions import Discard, Notice
+from circle_tui.screens.shell import Shell
+from circle_tui.screens.widgets.reader import Block, block
 
 
 @command("help", "", _("List the keys and the commands"))

@@ -1,5 +1,8 @@
 """Writing and switching memories."""
 
+from pathlib import Path
+
+from circle_tui.i18n import _
 from circle_tui.screens.commands import command
 from circle_tui.screens.dialogs.form import Field
 from circle_tui.screens.flows import writing
@@ -7,9 +10,7 @@ from circle_tui.screens.flows.common import reveal_any, subject
 from circle_tui.screens.pages.memory import MemoryPage
 from circle_tui.screens.saving import save
 from circle_tui.screens.shell import Shell
-
-from circle_tui.i18n import _
-from circle_tui.services import memory
+from circle_tui.services import memory, projects
 from circle_tui.services.browse import Item
 
 
@@ -20,13 +21,24 @@ async def personal(app: Shell, _rest: str) -> None:
 
 @command("memory write", _("[TITLE]"), _("Write a new memory"))
 async def write(app: Shell, title: str) -> None:
+    await _write(app, _("New memory"), title, None)
+
+
+@command("memory project", _("[TITLE]"), _("Write a memory that loads only in this project"))
+async def write_for_project(app: Shell, title: str) -> None:
+    heading = _("New memory for {project}").format(project=projects.require(app.project).name)
+    await _write(app, heading, title, app.project)
+
+
+async def _write(app: Shell, heading: str, title: str, project: Path | None) -> None:
     from circle_tui.screens.dialogs.editor import Editor
 
     async def create(title: str, text: str | bytes) -> Item | None:
-        return await save(app, await memory.add(app.home, title, text), _("Remember this?"))
+        change = await memory.add(app.home, title, text, project=project)
+        return await save(app, change, _("Remember this?"))
 
     await app.go(MemoryPage)
-    editor = Editor(_("New memory"), "", create, Field("", title, _("Title")))
+    editor = Editor(heading, "", create, Field("", title, _("Title")))
     await reveal_any(app, await app.ask(editor))
 
 

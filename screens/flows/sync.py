@@ -1,5 +1,7 @@
 """Connecting, syncing, and going to a conflict."""
 
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
 from circle_tui.screens import words
 from circle_tui.screens.commands import command
 from circle_tui.screens.dialogs.form import Field, Form
@@ -9,9 +11,6 @@ from circle_tui.screens.flows.common import subject
 from circle_tui.screens.pages.conflicts import ConflictsPage
 from circle_tui.screens.pages.sync import SyncPage
 from circle_tui.screens.shell import Shell
-
-from circle_tui.errors import CircleError
-from circle_tui.i18n import _
 from circle_tui.services import conflicts, sync
 
 

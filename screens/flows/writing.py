@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
 from circle_tui.screens import words
 from circle_tui.screens.commands import command
 from circle_tui.screens.dialogs.form import Field, Form
@@ -10,9 +12,6 @@ from circle_tui.screens.flows.common import current_folder, reveal_any, subject,
 from circle_tui.screens.pages.base import ItemsPage
 from circle_tui.screens.saving import save
 from circle_tui.screens.shell import Shell
-
-from circle_tui.errors import CircleError
-from circle_tui.i18n import _
 from circle_tui.services import browse, changes, edits, entries, trash
 from circle_tui.services.browse import Item
 

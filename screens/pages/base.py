@@ -2,16 +2,16 @@
 
 from typing import ClassVar
 
-from circle_tui.screens.shell import shell
-from circle_tui.screens.widgets.bars import Footer, TopBar
-from circle_tui.screens.widgets.detail import Detail
-from circle_tui.screens.widgets.rows import Rows
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from circle_tui.i18n import _
+from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets.bars import Footer, TopBar
+from circle_tui.screens.widgets.detail import Detail
+from circle_tui.screens.widgets.rows import Rows
 from circle_tui.services.browse import Item
 
 

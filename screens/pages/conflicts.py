@@ -4,13 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import ClassVar
 
-from circle_tui.screens import words
-from circle_tui.screens.pages.base import Page
-from circle_tui.screens.saving import save, save_all
-from circle_tui.screens.shell import shell
-from circle_tui.screens.widgets import versions
-from circle_tui.screens.widgets.reader import Reader, block
-from circle_tui.screens.widgets.rows import Rows
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
@@ -19,6 +12,13 @@ from textual.containers import Horizontal
 
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
+from circle_tui.screens import words
+from circle_tui.screens.pages.base import Page
+from circle_tui.screens.saving import save, save_all
+from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets import versions
+from circle_tui.screens.widgets.reader import Reader, block
+from circle_tui.screens.widgets.rows import Rows
 from circle_tui.services import conflicts
 from circle_tui.services.browse import Item
 from circle_tui.services.conflicts import Conflict

@@ -3,11 +3,6 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from circle_tui.screens import words
-from circle_tui.screens.pages.base import ItemsPage, key
-from circle_tui.screens.shell import shell
-from circle_tui.screens.widgets.places import RECENT, TRASH, Places
-from circle_tui.screens.widgets.rows import Rows
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
@@ -16,6 +11,11 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Input
 
 from circle_tui.i18n import _, ngettext
+from circle_tui.screens import words
+from circle_tui.screens.pages.base import ItemsPage, key
+from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets.places import RECENT, TRASH, Places
+from circle_tui.screens.widgets.rows import Rows
 from circle_tui.services import browse, search
 from circle_tui.services.browse import Item
 from circle_tui.services.search import Hit, Snippet
@@ -41,7 +41,11 @@ class KnowledgePage(ItemsPage):
         key("e", "knowledge edit", _("Edit")),
         key("R", "knowledge restore", _("Restore")),
         key("h", "knowledge history", _("History")),
+        key("v", "knowledge quote", _("Quote")),
+        key("l", "knowledge links", _("Links")),
+        key("b", "knowledge back", _("Back")),
         key("a", "knowledge add", _("Add entry")),
+        key("y", "knowledge address"),
         key("d,delete", "knowledge delete", _("Delete")),
         key("i", "knowledge import", _("Import")),
         key("f", "knowledge filter"),
@@ -80,7 +84,7 @@ class KnowledgePage(ItemsPage):
     def offers(self, command: str) -> bool:
         if command == "knowledge restore":
             return self.detail.in_history or bool(self.selected and not self.selected.live)
-        return True
+        return command != "knowledge back" or bool(shell(self).trail)
 
     async def load(self) -> None:
         self.places.set_folders(await browse.folders(shell(self).home))

@@ -2,10 +2,8 @@
 
 from typing import ClassVar
 
-from circle_tui.screens import words
-from circle_tui.screens.pages.base import ItemsPage, key
-from circle_tui.screens.shell import shell
-from circle_tui.screens.widgets.rows import Rows
+from rich.console import Group, RenderableType
+from rich.progress_bar import ProgressBar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import BindingType
@@ -13,7 +11,11 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
 from circle_tui.i18n import _
-from circle_tui.services import memory
+from circle_tui.screens import words
+from circle_tui.screens.pages.base import ItemsPage, key
+from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets.rows import Rows
+from circle_tui.services import context, memory
 from circle_tui.services.browse import Item
 
 
@@ -23,6 +25,9 @@ class MemoryPage(ItemsPage):
         key("n,a", "memory write", _("New")),
         key("e", "memory edit", _("Edit")),
         key("space", "memory toggle", _("On or off")),
+        key("l", "memory loaded", _("What agents get")),
+        key("N", "memory project"),
+        key("i", "memory import"),
         key("d,delete", "memory delete", _("Delete")),
         key("h", "knowledge history", _("History")),
         key("R", "knowledge restore", _("Restore")),
@@ -53,7 +58,8 @@ class MemoryPage(ItemsPage):
     async def load(self) -> None:
         memories = await memory.personal(shell(self).home)
         self._weights = memories.weights
-        self._usage.update(Text(memories.usage, "muted"))
+        given = await context.session(shell(self).home, shell(self).project)
+        self._usage.update(Group(Text(memories.usage, "muted"), *_budget(given)))
         self.items.show(memories.items)
         await self.show_selected()
 
@@ -63,4 +69,17 @@ class MemoryPage(ItemsPage):
 
     def _row(self, item: Item) -> list[Text]:
         size = self._weights.get(item.id)
-        return [words.dotted(words.titled(item), _("{n:,} bytes").format(n=size) if size else "")]
+        filing = memory.filed_under(item)
+        only = _("only in {project}").format(project=filing.name) if filing else ""
+        weight = _("{n:,} bytes").format(n=size) if size else ""
+        return [words.dotted(words.titled(item), only, weight)]
+
+
+def _budget(given: context.Context) -> list[RenderableType]:
+    cut = any(lost.reason == "budget" for lost in given.left_out)
+    told = _("An agent here loads {used:,} bytes").format(used=given.used)
+    style = "warn" if cut else "good"
+    bar = ProgressBar(
+        given.limit, given.used, style="rule", complete_style=style, finished_style=style
+    )
+    return [Text(told + _(", and the rest is cut") * cut, "muted"), bar]

@@ -2,17 +2,17 @@
 
 from typing import ClassVar
 
-from circle_tui.screens import words
-from circle_tui.screens.pages.base import Page, key
-from circle_tui.screens.shell import shell
-from circle_tui.screens.widgets.bars import state_sign
-from circle_tui.screens.widgets.reader import Block, Reader, block
 from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from circle_tui.i18n import _
+from circle_tui.screens import words
+from circle_tui.screens.pages.base import Page, key
+from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets.bars import state_sign
+from circle_tui.screens.widgets.reader import Block, Reader, block
 from circle_tui.services import sync
 
 

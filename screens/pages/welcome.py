@@ -2,8 +2,6 @@
 
 from typing import ClassVar, NamedTuple
 
-from circle_tui.screens.pages.base import Page, key
-from circle_tui.screens.widgets.rows import Rows
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
@@ -12,6 +10,8 @@ from textual.containers import Vertical
 from textual.widgets import Static
 
 from circle_tui.i18n import _
+from circle_tui.screens.pages.base import Page, key
+from circle_tui.screens.widgets.rows import Rows
 
 
 class Start(NamedTuple):

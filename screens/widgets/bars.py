@@ -1,7 +1,5 @@
 """The top bar, the footer, and the line of key hints."""
 
-from circle_tui.screens.shell import shell
-from circle_tui.screens.words import line
 from rich.style import Style
 from rich.text import Text
 from textual.app import ComposeResult
@@ -10,11 +8,14 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from circle_tui.i18n import _
+from circle_tui.screens.shell import shell
+from circle_tui.screens.words import line
 
 TABS = {
     "knowledge list": _("Knowledge"),
     "memory personal": _("Memory"),
     "knowledge conflicts": _("Conflicts"),
+    "review": _("Review"),
     "knowledge status": _("Sync"),
 }
 _STATES = {
@@ -98,6 +99,7 @@ class Footer(Widget):
     def on_mount(self) -> None:
         self.query_one(Static).auto_links = False
         self.watch(self.app, "status", self._show_state)
+        self.watch(self.app, "proposals", self._show_state, init=False)
         self.watch(self.app, "transfer", self._show_state, init=False)
 
     def _show_state(self) -> None:
@@ -110,4 +112,8 @@ class Footer(Widget):
             text = Text(_("⇅ Syncing {1:,} of {2:,}").format(*app.transfer), "warn")
         elif status.conflicts and status.state != "conflicts":
             text += Text(f"  ! {status._replace(state='conflicts').label}", "bad")
-        self.query_one(Static).update(_clickable(text, "app.do('knowledge status')"))
+        text = _clickable(text, "app.do('knowledge status')")
+        if app.proposals:
+            waiting = Text(_("◆ {n:,} to review").format(n=app.proposals), "key")
+            text = Text.assemble(_clickable(waiting, "app.do('review')"), "  ", text)
+        self.query_one(Static).update(text)

@@ -2,28 +2,29 @@
 
 import asyncio
 
-from circle_tui.screens import words
-from circle_tui.screens.shell import shell
-from circle_tui.screens.widgets import diff, document
-from circle_tui.screens.widgets.reader import Block, Reader, block
-from circle_tui.screens.widgets.rows import Rows
-from rich.padding import Padding
+from rich.rule import Rule
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import Static
 
-from circle_tui.checks import quotations
 from circle_tui.i18n import _
-from circle_tui.services import browse
-from circle_tui.services.browse import Document, Item, Revision
+from circle_tui.screens import words
+from circle_tui.screens.shell import Shell, shell
+from circle_tui.screens.widgets import diff, document, grounds
+from circle_tui.screens.widgets.reader import Block, Reader, block
+from circle_tui.screens.widgets.rows import Rows
+from circle_tui.services import browse, evidence, links
+from circle_tui.services import home as homes
+from circle_tui.services.browse import Item, Revision
 
 
 class Detail(Vertical):
     def __init__(self) -> None:
         super().__init__(classes="pane")
         self.item: Item | None = None
+        self._shown: object = None
         self.reader = Reader()
         self.history: Rows[Revision] = Rows(_revision_row, lambda row: row.id, id="history")
         self._about = Static(id="about")
@@ -39,12 +40,15 @@ class Detail(Vertical):
 
     async def show(self, item: Item | None, line: int = 0, *, history: bool = False) -> None:
         same = bool(item and self.item and item.id == self.item.id and history == self.in_history)
-        if item == self.item and history == self.in_history and self.border_title and not line:
+        generation = await homes.generation(shell(self).home)
+        if (item, history, generation) == self._shown and not line:
             return
+        self._shown = item, history, generation
         self.item, home = item, shell(self).home
         self.set_class(history, "-history")
         self.border_title = _("History") if history else words.KINDS[item.kind if item else "note"]
-        self._about.update(_about(item) if item else "")
+        caveats = await evidence.caveats(home, [item] if item else [], shell(self).project)
+        self._about.update(_about(item, caveats.get(item.id)) if item else "")
         if item and history:
 
             async def revisions(limit: int, offset: int) -> list[Revision]:
@@ -53,7 +57,7 @@ class Detail(Vertical):
             await self.history.fill(revisions, keep=same)
             await self._show_revision()
         elif item and item.kind != "folder":
-            blocks = await asyncio.to_thread(_blocks, await browse.read(home, item.id))
+            blocks = await _blocks(shell(self), item)
             if item is self.item:  # else the cursor has moved on meanwhile
                 self.reader.show(blocks, line=None if same and not line else line)
         else:
@@ -89,25 +93,27 @@ def _revision_row(revision: Revision) -> list[Text]:
     return [words.dotted(action, words.made(revision), revision.id[:8])]
 
 
-def _about(item: Item) -> Text:
+def _about(item: Item, caveat: str | None) -> Text:
     tags = " ".join(f"#{tag}" for tag in item.tags)
-    facts = words.dotted(words.status(item), item.path, words.when(item.at), tags)
+    status = (
+        words.line(f"? {caveat[:1].upper()}{caveat[1:]}", "warn") if caveat else words.status(item)
+    )
+    facts = words.dotted(status, item.path, words.when(item.at), tags)
     if item.conflict:
         facts += Text("\n" + _("This is one of its versions. Press c to settle it."), "bad")
     return facts
 
 
-def _blocks(read: Document) -> list[Block]:
-    blocks = document.blocks(read.text, read.media_type)
-    if read.item.kind != "entry":
-        return blocks
-    for quotation in read.quotations:
-        source = quotation.source.label if quotation.source else _("A source on the Hub")
-        blocks.append(block(words.line(source, "heading")))
-        blocks.append(block(Padding(words.plain(quotation.text, "italic"), (0, 0, 1, 2))))
-    if read.item.status == "verified":
-        meaning = _("Verified means that the words are in the source, not that the claim is true.")
-        blocks.append(block(Text(meaning, "muted")))
-    elif read.item.reason:
-        blocks.append(block(Text(quotations.explain(quotations.Reason(read.item.reason)), "warn")))
+async def _blocks(app: Shell, item: Item) -> list[Block]:
+    read, related = await browse.read(app.home, item.id), await links.of(app.home, item.id)
+    blocks = await asyncio.to_thread(document.blocks, read.text, read.media_type)
+    if item.kind == "entry":
+        blocks += grounds.blocks(await evidence.grounds(app.home, item.id, app.project))
+    for title, others in [
+        (_("Quoted by"), related.cited_by),
+        (_("Linked from"), related.backlinks),
+    ]:
+        if others:
+            blocks.append(block(Rule(Text(title, "muted"), style="rule", align="left")))
+            blocks += [block(words.titled(other)) for other in others]
     return blocks

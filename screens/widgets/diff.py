@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from circle_tui.screens.widgets.reader import Block, block
-from circle_tui.screens.words import plain
 from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from circle_tui.checks.merge import opcodes, split_lines
 from circle_tui.i18n import _, ngettext
+from circle_tui.screens.widgets.reader import Block, block
+from circle_tui.screens.words import plain
 
 CONTEXT = 2
 BLOCK_LINES = 40
@@ -64,16 +64,24 @@ def _changed(old: list[str], new: list[str]) -> list[Block]:
     return [Block(partial(_compared, "\n".join(old), "\n".join(new)), len(old) + len(new))]
 
 
-def _compared(old: str, new: str) -> RenderableType:
+def marked(old: str, new: str) -> tuple[Text, Text]:
+    """Each text with the words that differ marked."""
+    if len(old) + len(new) > MOST_COMPARED:
+        return plain(old), plain(new)
     a, b = _WORD.findall(old), _WORD.findall(new)
     codes = opcodes(a, b)
     kept = sum(len("".join(a[i:end]).strip()) for tag, i, end, *_b in codes if tag == "equal")
     before, after = Text(), Text()
     for tag, i, i_end, j, j_end in codes:
         # When nearly every word changed, marking them tells nothing.
-        marked = tag != "equal" and 4 * kept > min(len(old), len(new))
-        before += plain("".join(a[i:i_end]), "removed.word" if marked else "")
-        after += plain("".join(b[j:j_end]), "added.word" if marked else "")
+        differs = tag != "equal" and 4 * kept > min(len(old), len(new))
+        before += plain("".join(a[i:i_end]), "removed.word" if differs else "")
+        after += plain("".join(b[j:j_end]), "added.word" if differs else "")
+    return before, after
+
+
+def _compared(old: str, new: str) -> RenderableType:
+    before, after = marked(old, new)
     return _signed(
         [("-", line, "removed") for line in before.split(allow_blank=True)]
         + [("+", line, "added") for line in after.split(allow_blank=True)]

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any, ClassVar
 
-from circle_tui.screens.widgets.reader import Block, block
-from circle_tui.screens.words import plain
 from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.markdown import CodeBlock, Heading, Markdown
@@ -16,6 +14,8 @@ from rich.text import Text
 
 from circle_tui.checks import front_matter
 from circle_tui.checks.text import MARKDOWN, printable
+from circle_tui.screens.widgets.reader import Block, block
+from circle_tui.screens.words import plain
 
 # A block ends at the first blank line past the one size, and anywhere past the other.
 ENOUGH_CHARACTERS = 600

@@ -2,12 +2,12 @@
 
 from typing import ClassVar, NamedTuple
 
-from circle_tui.screens import words
-from circle_tui.screens.widgets.rows import Rows
 from rich.text import Text
 from textual.binding import Binding, BindingType
 
 from circle_tui.i18n import _
+from circle_tui.screens import words
+from circle_tui.screens.widgets.rows import Rows
 from circle_tui.services.browse import Item
 
 

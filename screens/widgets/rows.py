@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
-from circle_tui.screens.shell import shell
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
@@ -12,6 +11,8 @@ from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
+
+from circle_tui.screens.shell import shell
 
 T = TypeVar("T")
 Source = Callable[[int, int], Awaitable[Sequence[T]]]  # takes a limit and an offset

@@ -1,13 +1,13 @@
 """A conflict as blocks for the reader: who made each version, and what each changed."""
 
-from circle_tui.screens import words
-from circle_tui.screens.widgets import diff
-from circle_tui.screens.widgets.reader import Block, block
 from rich.rule import Rule
 from rich.text import Text
 
 from circle_tui.checks.merge import with_markers
 from circle_tui.i18n import _
+from circle_tui.screens import words
+from circle_tui.screens.widgets import diff
+from circle_tui.screens.widgets.reader import Block, block
 from circle_tui.services.conflicts import Conflict, Hunk
 
 # The key for each version. Digits are taken by the tabs, and the letters left out by actions.

@@ -5,16 +5,16 @@ from contextlib import asynccontextmanager, closing
 
 import httpx
 import pytest
-from circle_tui.screens import words
-from circle_tui.screens.app import CircleApp
 from pytest_textual_snapshot import SVGImageExtension
 from rich.cells import cell_len
 from textual import events
 from textual.keys import _character_to_key
 
 from circle_tui.hub.server import Hub
+from circle_tui.screens import words
+from circle_tui.screens.app import CircleApp
 from circle_tui.services import demo
-from tests.support import HUB_URL
+from tests.support import HUB_URL, repository
 
 CONTROLS = {"\n": "enter", "\t": "tab", "\x1b": "escape"}
 CONTROLS |= {"\x13": "ctrl+s", "\x0f": "ctrl+o", "\x11": "ctrl+q"}
@@ -65,7 +65,14 @@ class Person:
 
 
 @pytest.fixture
-def using(snapshot, monkeypatch):
+def project(tmp_path, monkeypatch):
+    """The repository that the app is opened in."""
+    monkeypatch.chdir(repository(tmp_path / "shop"))
+    return tmp_path / "shop"
+
+
+@pytest.fixture
+def using(snapshot, monkeypatch, project):
     """`async with using(home) as person`"""
     monkeypatch.setattr(words, "when", lambda at: "" if at is None else "2027-01-01 09:30")
     monkeypatch.setattr("circle_tui.screens.shell.MESSAGE_SECONDS", 600)

@@ -38,9 +38,18 @@ PICTURES = {
     "discard": "2ex\x1b",
     "quit": "2ex\x11",
     "form_problem": "f\tnotebook\x13",
-    "sync": "4",
-    "connect": "4c",
-    "disconnect": "4d",
+    "review": "4",
+    "review_unverified": "4j",
+    "review_memory": "4jj",
+    "review_marked": "4  a",
+    "review_reject": "4*r",
+    "quote": "/knowledge quote /Runbooks/Rollback.md\njjjjjjj jjj",
+    "links": "/knowledge links /Runbooks/Staging.md\n",
+    "loaded": "2l",
+    "setup": "/setup\n",
+    "sync": "5",
+    "connect": "5c",
+    "disconnect": "5d",
 }
 
 
@@ -58,7 +67,7 @@ async def test_narrow(machines, using, typed):
         await person.matches_picture()
 
 
-@pytest.mark.parametrize("typed", ["", "4", "2"], ids=["welcome", "sync", "memory"])
+@pytest.mark.parametrize("typed", ["", "5", "2", "4"], ids=["welcome", "sync", "memory", "review"])
 async def test_empty_home(home, using, typed):
     async with using(home, size=(80, 24)) as person:
         await person.type(typed)

@@ -66,7 +66,7 @@ async def test_connecting_asks_first_then_syncs_and_can_be_undone(open_machine, 
         assert "Connect?" not in person.sees
         await person.press("ctrl+u")
         await person.type(f"{token}\there\x13")
-        assert token not in person.sees and "1 notes" in person.sees
+        assert token not in person.sees and "1 note." in person.sees
         assert (await sync.status(here)).state == "unbound"
         await person.matches_picture()
         await person.type("y\x1b")

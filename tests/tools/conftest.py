@@ -5,7 +5,7 @@ from mcp import Client
 from mcp_types import Implementation
 
 from circle_tui.tools.server import build
-from tests.support import write_files
+from tests.support import repository, write_files
 
 
 class Agent:
@@ -25,13 +25,7 @@ class Agent:
 
 @pytest.fixture
 def project(tmp_path):
-    config = '[remote "origin"]\n\turl = https://example.com/acme/shop.git\n'
-    files = {
-        ".git/config": config,
-        ".git/HEAD": "ref: refs/heads/main\n",
-        "app.py": "RETRIES = 3\n",
-    }
-    return write_files(tmp_path / "shop", files)
+    return write_files(repository(tmp_path / "shop"), {"app.py": "RETRIES = 3\n"})
 
 
 @pytest.fixture

@@ -1,0 +1,172 @@
+"""What agents have proposed, and the keys that decide it."""
+
+import asyncio
+from functools import partial
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _, ngettext
+from circle_tui.screens import words
+from circle_tui.screens.dialogs.questions import Confirm, Notice, change_blocks
+from circle_tui.screens.pages.base import Page, key
+from circle_tui.screens.saving import apply, save
+from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets import grounds
+from circle_tui.screens.widgets.reader import Block, Reader, block
+from circle_tui.screens.widgets.rows import Rows
+from circle_tui.services import proposals
+from circle_tui.services.browse import Item
+from circle_tui.services.proposals import Proposal, Waiting
+
+
+class ReviewPage(Page):
+    NAME = "review"
+    AUTO_FOCUS = "#listing"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("a", "approve", _("Approve")),
+        Binding("r", "reject", _("Reject")),
+        Binding("e", "edit", _("Edit and approve")),
+        Binding("space", "mark", _("Mark")),
+        Binding("asterisk", "mark_all", _("Mark all")),
+        key("escape", "knowledge list"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shown: Proposal | None = None
+        self.items: Rows[Waiting] = Rows(
+            self._row, lambda waiting: waiting.id, lines=2, id="listing", classes="pane"
+        )
+        self.items.border_title = _("Waiting for you")
+        self._marked: set[int] = set()
+        self._reader = Reader(id="versions", classes="pane")
+        self._reader.border_title = _("Proposal")
+
+    def body(self) -> ComposeResult:
+        yield Horizontal(self.items, self._reader)
+
+    async def load(self) -> None:
+        self.items.show(await proposals.waiting(shell(self).home))
+        self._marked &= {waiting.id for waiting in self.items.rows}
+        await self._show_selected()
+
+    async def _show_selected(self) -> None:
+        waiting, was = self.items.current, self.shown
+        try:
+            self.shown = await proposals.get(shell(self).home, waiting.id) if waiting else None
+            blocks = await asyncio.to_thread(_blocks, self.shown) if self.shown else _nothing()
+        except CircleError as error:
+            self.shown, blocks = None, [block(words.refusal(error))]
+        self._reader.show(blocks, line=None if was and was.waiting == waiting else 0)
+        self.refresh_bindings()
+
+    def _row(self, waiting: Waiting) -> list[Text]:
+        mark = Text("■ ", "mark") if waiting.id in self._marked else Text("□ ", "muted")
+        facts = words.dotted(waiting.author, words.when(waiting.at))
+        return [Text.assemble(mark, words.line(waiting.title)), Text.assemble("  ", facts)]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("approve", "edit"):
+            return bool(self.shown and (action == "approve" or self.shown.text))
+        return bool(self.items.rows) or action not in ("reject", "mark", "mark_all")
+
+    @on(Rows.Moved)
+    def _moved(self) -> None:
+        shell(self).work(self._show_selected)
+
+    @on(Rows.Chosen)
+    def _chosen(self) -> None:
+        self.set_focus(self._reader)
+
+    def action_mark(self) -> None:
+        self._marked ^= {self.items.rows[self.items.cursor].id}
+        self.items.action_step(1)
+
+    def action_mark_all(self) -> None:
+        everything = {waiting.id for waiting in self.items.rows}
+        self._marked = set() if self._marked == everything else everything
+        self.items.refresh()
+
+    def action_approve(self) -> None:
+        shell(self).work(
+            self._approve_marked if self._marked else partial(self._approve, self.shown)
+        )
+
+    async def _approve(self, proposal: Proposal) -> None:
+        app = shell(self)
+        # It may have been redrawn just before the key, so one key is not enough for it.
+        if proposal.overtaken and not await app.ask(Confirm(_("Approve it?"), _blocks(proposal))):
+            return
+        try:
+            await apply(app, proposal.change, partial(proposals.approve, app.home, proposal))
+        finally:
+            await app.catch_up()
+
+    async def _approve_marked(self) -> None:
+        app = shell(self)
+        marked = [await proposals.get(app.home, id) for id in sorted(self._marked)]
+        blocks = await asyncio.to_thread(
+            lambda: [b for p in marked for b in [*_blocks(p), block()]]
+        )
+        question = ngettext("Approve {n:,} proposal?", "Approve {n:,} proposals?", len(marked))
+        if not await app.ask(Confirm(question.format(n=len(marked)), blocks)):
+            return
+        refusals = []
+        for proposal in marked:
+            try:
+                await proposals.approve(app.home, proposal)
+            except CircleError as error:
+                refusals += [words.line(proposal.waiting.title), words.refusal(error)]
+        app.say(_("{n:,} saved").format(n=len(marked) - len(refusals) // 2))
+        await app.catch_up()
+        if refusals:
+            await app.ask(Notice(_("These still wait"), map(block, refusals), danger=True))
+
+    def action_reject(self) -> None:
+        async def reject(chosen: list[Waiting]) -> None:
+            app, n = shell(self), len(chosen)
+            question = ngettext("Reject {n:,} proposal?", "Reject {n:,} proposals?", n).format(n=n)
+            titles = [block(words.line(waiting.title)) for waiting in chosen]
+            if not self._marked or await app.ask(Confirm(question, titles, danger=True)):
+                await proposals.reject(app.home, *(waiting.id for waiting in chosen))
+                app.say(_("{n:,} rejected").format(n=n))
+                await app.catch_up()
+
+        marked = [waiting for waiting in self.items.rows if waiting.id in self._marked]
+        shell(self).work(reject, marked or [self.items.current])
+
+    def action_edit(self) -> None:
+        from circle_tui.screens.dialogs.editor import edit_text
+
+        async def edit(proposal: Proposal) -> None:
+            async def approve(_name: str, text: str | bytes) -> Item | None:
+                change = await proposals.reworded(app.home, proposal, text)
+                store = partial(proposals.approve, app.home, proposal)
+                return await save(app, change, _("Approve it like this?"), store=store)
+
+            app = shell(self)
+            await edit_text(app, _("Edit the proposal"), proposal.text, approve)
+
+        shell(self).work(edit, self.shown)
+
+
+def _blocks(proposal: Proposal) -> list[Block]:
+    by = words.line(_("{author} proposes").format(author=proposal.waiting.author), "bold")
+    found = [block(words.dotted(by, words.when(proposal.waiting.at)))]
+    if proposal.overtaken:
+        found.append(block(Text(_("It has changed since; this is what would happen now."), "warn")))
+    found += [block(), *change_blocks(proposal.preview)]
+    if any(effect.kind == "entry" for effect in proposal.preview.effects):
+        found += [block(), *grounds.blocks(proposal.grounds)]
+    return found
+
+
+def _nothing() -> list[Block]:
+    how = _("What an agent wants to remember waits here for your yes. /setup connects one.")
+    return [block(Text(_("✓ Nothing is waiting."), "good")), block(Text(how, "muted"))]
