@@ -51,7 +51,7 @@ async def follow(app: Shell, ref: str) -> None:
     item = await subject(app, ref)
     found = await links.of(app.home, item.id)
     sources = await evidence.grounds(app.home, item.id)
-    ways = {
+    ways: dict[str, list[Item | None]] = {
         _("quotes"): [ground.source for ground in sources],
         _("links to"): [link.item for link in found.outgoing],
         _("linked from"): [*found.backlinks],

@@ -94,9 +94,10 @@ class ReviewPage(Page):
         self.items.refresh()
 
     def action_approve(self) -> None:
-        shell(self).work(
-            self._approve_marked if self._marked else partial(self._approve, self.shown)
-        )
+        if self._marked:
+            shell(self).work(self._approve_marked)
+        else:
+            shell(self).work(self._approve, self.shown)
 
     async def _approve(self, proposal: Proposal) -> None:
         app = shell(self)

@@ -79,7 +79,7 @@ async def test_connecting_asks_first_then_syncs_and_can_be_undone(open_machine, 
 
 
 async def test_choosing_the_footers_state_opens_sync(person):
-    await person.click("#state")
+    await person.click_on("2 conflicts")
     assert "Last synced" in person.sees
 
 
