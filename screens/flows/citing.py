@@ -1,5 +1,7 @@
 """Quoting a note, and following what links to it and what it links to."""
 
+from rich.text import Text
+
 from circle_tui.checks.merge import split_lines
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
@@ -58,7 +60,10 @@ async def follow(app: Shell, ref: str) -> None:
         _("quoted by"): [*found.cited_by],
     }
     choices = [
-        (words.dotted(way, words.titled(other), other.path), other)
+        (
+            Text.assemble((f"{way:12}", "muted"), words.dotted(words.titled(other), other.path)),
+            other,
+        )
         for way, others in ways.items()
         for other in dict.fromkeys(others)
         if other and other.id != item.id

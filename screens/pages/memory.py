@@ -1,9 +1,9 @@
 """The memories, and how much of their budget they take."""
 
+import math
 from typing import ClassVar
 
-from rich.console import Group, RenderableType
-from rich.progress_bar import ProgressBar
+from rich.console import Group
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import BindingType
@@ -17,6 +17,8 @@ from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets.rows import Rows
 from circle_tui.services import context, memory
 from circle_tui.services.browse import Item
+
+BAR = 36
 
 
 class MemoryPage(ItemsPage):
@@ -75,11 +77,9 @@ class MemoryPage(ItemsPage):
         return [words.dotted(words.titled(item), only, weight)]
 
 
-def _budget(given: context.Context) -> list[RenderableType]:
+def _budget(given: context.Context) -> list[Text]:
     cut = any(lost.reason == "budget" for lost in given.left_out)
     told = _("An agent here loads {used:,} bytes").format(used=given.used)
-    style = "warn" if cut else "good"
-    bar = ProgressBar(
-        given.limit, given.used, style="rule", complete_style=style, finished_style=style
-    )
+    full = math.ceil(BAR * given.used / given.limit)
+    bar = Text.assemble(("━" * full, "warn" if cut else "good"), ("─" * (BAR - full), "rule"))
     return [Text(told + _(", and the rest is cut") * cut, "muted"), bar]

@@ -43,7 +43,7 @@ class ReviewPage(Page):
         self.items: Rows[Waiting] = Rows(
             self._row, lambda waiting: waiting.id, lines=2, id="listing", classes="pane"
         )
-        self.items.border_title = _("Waiting for you")
+        self.items.border_title = _("Waiting")
         self._marked: set[int] = set()
         self._reader = Reader(id="versions", classes="pane")
         self._reader.border_title = _("Proposal")

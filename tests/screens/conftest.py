@@ -36,10 +36,6 @@ class Person:
     async def type(self, text, *then):
         await self.press(*(CONTROLS.get(letter, letter) for letter in text), *then)
 
-    async def click(self, selector):
-        await self._pilot.click(selector, offset=(3, 0))
-        await self.press()
-
     async def click_on(self, text):
         y, line = next((y, line) for y, line in enumerate(self.sees.split("\n")) if text in line)
         await self._pilot.click(offset=(cell_len(line[: line.index(text)]), y))
