@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from circle_tui.cli.common import FOLDER, report
+from circle_tui.cli.common import FOLDER, PROFILE, report
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 
@@ -80,11 +81,20 @@ class Circle(click.Group):
     show_envvar=True,
     help="The data folder.",
 )
+@click.option(
+    "--profile",
+    type=PROFILE,
+    envvar="CIRCLE_PROFILE",
+    show_envvar=True,
+    help="A separate home with a Hub of its own, kept inside the data folder.",
+)
 @click.version_option(package_name="circle-tui")
 @click.pass_context
-def main(ctx: click.Context, home: Path | None) -> None:
+def main(ctx: click.Context, home: Path | None, profile: str | None) -> None:
     """Knowledge and memory for your coding agents. With no command, opens the app."""
-    ctx.meta["home"] = home
+    for name, value in [("home", home), ("profile", profile)]:
+        inherited = ctx.get_parameter_source(name) is ParameterSource.ENVIRONMENT
+        ctx.meta[f"inherited_{name}" if inherited else name] = value
     if ctx.invoked_subcommand is None:
         from circle_tui.cli.app import open_app
 

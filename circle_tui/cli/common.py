@@ -1,6 +1,7 @@
 """What every command shares: its home, its output, and asking the person."""
 
 import json
+import re
 import sys
 from collections.abc import Callable, Coroutine
 from functools import wraps
@@ -28,7 +29,19 @@ class NamedPath(click.Path):
         return super().convert(value, param, ctx)
 
 
+class ProfileName(click.ParamType):  # type: ignore[type-arg]
+    """Lower case only, so that a name means one folder on every file system."""
+
+    name = "name"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not re.fullmatch(r"\w[\w-]{0,63}", value) or value != value.lower():
+            self.fail(_("use up to 64 lower-case letters, digits, - and _"), param, ctx)
+        return value
+
+
 FOLDER = NamedPath(file_okay=False, path_type=Path)
+PROFILE = ProfileName()
 
 
 def _remember(ctx: click.Context, option: click.Parameter, value: Any) -> None:
@@ -46,22 +59,25 @@ json_option = click.option(
 yes_option = click.option(
     "--yes", "-y", is_flag=True, expose_value=False, callback=_remember, help="Do not ask."
 )
-_home_option = click.option(
-    "--home",
-    type=FOLDER,
-    expose_value=False,
-    callback=_remember,
-    hidden=True,
-)
+
+
+def home_options(command: Callable[P, None]) -> Callable[P, None]:
+    """`--home` and `--profile` may also follow the command's name."""
+    for name, type in [("--home", FOLDER), ("--profile", PROFILE)]:
+        click.option(name, type=type, expose_value=False, callback=_remember, hidden=True)(command)
+    return command
 
 
 def wants_json() -> bool:
     return bool(_given("json"))
 
 
-def home_path() -> Path | None:
-    path: Path | None = _given("home")
-    return path
+def home_path() -> Path:
+    from circle_tui.services.home import locate
+
+    # A home typed in full is meant as it stands: an agent set up with one may inherit any variable.
+    inherited = None if _given("home") else _given("inherited_profile")
+    return locate(_given("home") or _given("inherited_home"), _given("profile") or inherited)
 
 
 def in_home(
@@ -83,7 +99,7 @@ def in_home(
 
         asyncio.run(in_open_home())
 
-    return json_option(_home_option(run))
+    return json_option(home_options(run))
 
 
 def _check_text(arguments: dict[str, Any]) -> None:

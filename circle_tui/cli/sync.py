@@ -6,7 +6,16 @@ from typing import Any
 
 import click
 
-from circle_tui.cli.common import at_terminal, confirm, emit, in_home, tell, yes_option
+from circle_tui.cli.common import (
+    at_terminal,
+    confirm,
+    emit,
+    home_options,
+    in_home,
+    json_option,
+    tell,
+    yes_option,
+)
 from circle_tui.cli.display import iso, when
 from circle_tui.cli.progress import progress_bar
 from circle_tui.errors import CircleError
@@ -40,11 +49,28 @@ async def disconnect(home: Home) -> None:
     await _print(home, await syncing.status(home))
 
 
-@click.command()
+@click.group(invoke_without_command=True)
+@click.option("--watch", is_flag=True, help="Keep syncing, as the app does, until Ctrl+C.")
 @yes_option
-@in_home
-async def sync(home: Home) -> None:
+@json_option
+@home_options
+@click.pass_context
+def sync(ctx: click.Context, watch: bool) -> None:
     """Sync with the Hub until both agree. Exits with 1 if something is left."""
+    if ctx.invoked_subcommand is None:
+        in_home(_watch if watch else _sync_once)()
+    elif watch:
+        raise click.UsageError(_("--watch goes with no subcommand."))
+
+
+async def _watch(home: Home) -> None:
+    async for status, news in syncing.watch(home):
+        for activity in news:
+            tell(activity.text)
+        await _print(home, status)
+
+
+async def _sync_once(home: Home) -> None:
     labels = {"sending": _("Sending"), "receiving": _("Receiving")}
     with progress_bar() as bar:
         outcome = await syncing.sync(home, lambda way, done, known: bar(labels[way], done, known))

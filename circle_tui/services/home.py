@@ -26,14 +26,20 @@ class Home:
         self.store = Store(path / "circle.db")
 
 
+def locate(folder: Path | None = None, profile: str | None = None) -> Path:
+    """The home that is `folder` or the person's default one, or else a profile's inside it."""
+    if folder is None:
+        import platformdirs
+
+        folder = platformdirs.user_data_path("circle", appauthor=False)
+    folder = Path(os.path.expanduser(folder)).absolute()  # noqa: PTH111 (pathlib fails on `~x`)
+    return folder / "profiles" / profile if profile else folder
+
+
 @asynccontextmanager
 async def open_home(path: Path | None = None) -> AsyncIterator[Home]:
     """The home at `path`, or the person's default one; made if it is not there yet."""
-    if path is None:
-        import platformdirs
-
-        path = platformdirs.user_data_path("circle", appauthor=False)
-    home = Home(Path(os.path.expanduser(path)).absolute())  # noqa: PTH111 (pathlib fails on `~x`)
+    home = Home(locate(path))
     try:
         await home.store.open()
         yield home

@@ -3,8 +3,9 @@
 The HTTP client is imported only by what uses it, so that asking for the status stays quick.
 """
 
+import asyncio
 import socket
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ from circle_tui.store.items import Item
 from circle_tui.sync import ledger, tokens
 from circle_tui.sync.ledger import Binding
 from circle_tui.sync.worker import Worker as Worker
+
+WATCH_SECONDS = 0.25
 
 
 class Status(NamedTuple):
@@ -212,12 +215,32 @@ async def sync(
         sent, received = sent + cycle.sent, received + cycle.received
         if not await home.store.read(ledger.has_work):
             break
-    since = [
-        a for a in await home.store.read(activity.latest, 50) if not before or a.n > before[0].n
-    ]
+    since = await home.store.read(_since, before)
     return Outcome(
         await status(home), sent, received, [a.text for a in since if a.topic == "repair"]
     )
+
+
+async def watch(home: Home) -> AsyncIterator[tuple[Status, list[Activity]]]:
+    """Run the worker, and yield each new status with what was done since the last one."""
+    working = asyncio.create_task(worker(home).run())
+    shown, seen = None, await home.store.read(activity.latest, 1)
+    try:
+        while not working.done():
+            now, news = await status(home), await home.store.read(_since, seen)
+            if news or now._replace(last_synced=None) != shown:
+                shown, seen = now._replace(last_synced=None), news or seen
+                yield now, news[::-1]
+            await asyncio.wait([working], timeout=WATCH_SECONDS)
+        working.result()
+    finally:
+        working.cancel()
+        await asyncio.wait([working])
+
+
+def _since(db: Db, seen: list[Activity]) -> list[Activity]:
+    """Newest first, as `seen` is."""
+    return [a for a in activity.latest(db, 50) if not seen or a.n > seen[0].n]
 
 
 def worker(home: Home) -> Worker:
