@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c const
 VECTORS ?= ../shared/sync-v1/vectors
 DATA ?= ../shared
 
-.PHONY: run demo test check conformance snapshots bench constraints
+.PHONY: run demo test check conformance outside snapshots bench simulate constraints
 
 run: $(VENV)/app
 	@$(BIN)/circle
@@ -30,11 +30,18 @@ check: $(VENV)/dev
 conformance: $(VENV)/dev
 	$(BIN)/pytest -q tests/conformance --vectors=$(VECTORS)
 
+outside: $(VENV)/dev
+	$(BIN)/pytest -q tests/outside
+
 snapshots: $(VENV)/dev
 	$(BIN)/pytest -q tests/screens --snapshot-update
 
 bench: $(VENV)/dev
 	$(BIN)/python -m tests.benchmarks --data $(DATA) $(ARGS)
+
+# The order of sets follows the hash seed, and a seed has to play out alike every time.
+simulate: $(VENV)/dev
+	PYTHONHASHSEED=0 $(BIN)/python -m tests.simulation $(ARGS)
 
 constraints: $(VENV)/dev
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
