@@ -1,18 +1,30 @@
-"""Accounts and their bearer tokens."""
+"""Accounts, and what an admin does with them."""
 
-import secrets
+import uuid
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from circle_tui.errors import CircleError
-from circle_tui.format.canonical import normal_text, sha256
-from circle_tui.hub.schema import accounts, same, tokens
-from circle_tui.hub.space import create_space, timestamp
+from circle_tui.format.canonical import normal_text
+from circle_tui.hub import grants, schema
+from circle_tui.hub.schema import accounts
+from circle_tui.hub.space import create_space
 from circle_tui.i18n import _
 
 MAX_NAME_LENGTH = 100
 
-_SPACE_OF_TOKEN = sa.select(accounts.c.space).join(tokens).where(same(tokens.c.digest, "digest"))
+
+class Account(NamedTuple):
+    id: int
+    name: str
+    space: int
+
+
+class User(NamedTuple):
+    name: str
+    has_password: bool
+    grants: list[grants.Grant]
 
 
 def add_user(connection: sa.Connection, name: str, now: float) -> str:
@@ -27,7 +39,8 @@ def add_user(connection: sa.Connection, name: str, now: float) -> str:
             ),
         )
     try:
-        connection.execute(accounts.insert().values(name=name, space=create_space(connection)))
+        space = create_space(connection)
+        connection.execute(accounts.insert().values(name=name, space=space, uid=str(uuid.uuid4())))
     except sa.exc.IntegrityError:
         raise CircleError(
             "HUB_USER_EXISTS",
@@ -38,23 +51,45 @@ def add_user(connection: sa.Connection, name: str, now: float) -> str:
 
 
 def add_token(connection: sa.Connection, name: str, now: float) -> str:
-    named = sa.select(accounts.c.id).where(accounts.c.name == normal_text(name))
-    account = connection.scalar(named) if name.isprintable() else None
-    if account is None:
+    return grants.add_token(connection, named(connection, name).id, now)
+
+
+def users(connection: sa.Connection, now: float) -> list[User]:
+    everyone = sa.select(accounts.c.id, accounts.c.name, accounts.c.password.is_not(None))
+    return [
+        User(name, has_password, grants.of_account(connection, id, now))
+        for id, name, has_password in connection.execute(everyone.order_by(accounts.c.name)).all()
+    ]
+
+
+def revoke(connection: sa.Connection, name: str, id: str | None) -> int:
+    """End one of the account's grants, or all of them. Returns how many."""
+    table = schema.grants
+    theirs = table.delete().where(table.c.account == named(connection, name).id)
+    if id is None:
+        return connection.execute(theirs).rowcount
+    if not (id.isprintable() and connection.execute(theirs.where(table.c.id == id)).rowcount):
         raise CircleError(
-            "HUB_USER_UNKNOWN",
-            _("There is no user named {name}.").format(name=name),
-            _("Check the name and the data folder, or run `circle hub user add`."),
+            "HUB_GRANT_UNKNOWN",
+            _("{name} has no token or sign-in with that id.").format(name=name),
+            _("`circle hub user list` shows the ids."),
         )
-    # 256 random bits cannot be guessed, so a fast hash is enough to keep them by.
-    token = f"circle_{secrets.token_urlsafe(32)}"
-    digest = sha256(token.encode())
-    connection.execute(
-        tokens.insert().values(digest=digest, account=account, created_at=timestamp(now))
+    return 1
+
+
+def find(connection: sa.Connection, name: str) -> Account | None:
+    if not name.isprintable():
+        return None
+    wanted = sa.select(accounts.c.id, accounts.c.name, accounts.c.space)
+    row = connection.execute(wanted.where(accounts.c.name == normal_text(name))).first()
+    return Account(*row) if row else None
+
+
+def named(connection: sa.Connection, name: str) -> Account:
+    if account := find(connection, name):
+        return account
+    raise CircleError(
+        "HUB_USER_UNKNOWN",
+        _("There is no user named {name}.").format(name=name),
+        _("Check the name and the data folder, or run `circle hub user add`."),
     )
-    return token
-
-
-def space_of(connection: sa.Connection, token: str) -> int | None:
-    space: int | None = connection.scalar(_SPACE_OF_TOKEN, {"digest": sha256(token.encode())})
-    return space

@@ -16,16 +16,25 @@ from starlette.routing import Route
 
 from circle_tui.format import wire
 from circle_tui.format.canonical import Invalid, parse
-from circle_tui.hub import accounts, commit, operations, requests, sessions, state, transfer
+from circle_tui.hub import (
+    commit,
+    devices,
+    grants,
+    modes,
+    operations,
+    requests,
+    sessions,
+    state,
+    transfer,
+)
 from circle_tui.hub.database import Database
 from circle_tui.hub.rate import RateLimit
-from circle_tui.hub.refusals import Refused
+from circle_tui.hub.refusals import RETRY_SECONDS, Refused
 from circle_tui.hub.requests import Call, validated
 from circle_tui.hub.settings import BRIEF_RESULT, ERROR_DETAIL, STATE_WAIT, Settings
 from circle_tui.hub.space import Json
 from circle_tui.hub.watcher import Watcher
 
-RETRY_SECONDS = 5
 _SMALL_BODY_BYTES = 65_536
 _HANDLERS: dict[str, Callable[[Call], Json]] = {
     "state": state.read_state,
@@ -38,8 +47,11 @@ _HANDLERS: dict[str, Callable[[Call], Json]] = {
     "commit": commit.commit,
     "operation": operations.read_operation,
     "abort": sessions.abort,
+    "modeCheck": modes.check,
+    "mode": modes.change,
+    "devices": devices.list_devices,
 }
-_WRITES = {"client", "session", "missing", "upload", "commit", "abort"}
+_WRITES = {"client", "session", "missing", "upload", "commit", "abort", "mode"}
 
 log = logging.getLogger(__name__)
 
@@ -57,8 +69,8 @@ class Api:
 
         routes = [
             Route(wire.BASE + path, partial(self._serve, name), methods=[method], name=name)
-            for name, (method, path) in wire.ROUTES.items()
-            if name in _HANDLERS
+            for name, (method, path) in (wire.ROUTES | wire.EXTRA_ROUTES).items()
+            if name in wire.ROUTES or name in settings.capabilities
         ]
         if settings.capabilities:
             routes.append(Route(wire.DISCOVERY, self._discovery))
@@ -86,7 +98,7 @@ class Api:
 
         pool = self._writers if route in _WRITES else self._readers
         response = await run(pool, self._answer, route, space, request, body)
-        if route == "commit":
+        if route in ("commit", "mode"):
             self.watcher.nudge()
         return response
 
@@ -94,7 +106,7 @@ class Api:
         match request.headers.get("authorization", "").split():
             case [scheme, token] if scheme.lower() == "bearer":
                 with self._database.reading() as connection:
-                    if space := accounts.space_of(connection, token):
+                    if space := grants.space_of(connection, token, self._clock()):
                         return space
         raise Refused("SOURCE_UNAVAILABLE", 401)
 
@@ -132,6 +144,7 @@ class Api:
             settings=self._settings,
             clock=self._clock,
             space=space,
+            origin=_origin(request),
             route=route,
             id=request.path_params.get("id", ""),
             members=members,

@@ -41,7 +41,8 @@ def _of_a_space(name: str, *parts: sa.schema.SchemaItem, wide: bool = False) -> 
     return sa.Table(name, metadata, _key("space", sa.Integer), *parts, sqlite_with_rowid=wide)
 
 
-# `generation` counts the commits that changed the snapshot.
+# `generation` counts the commits that changed the snapshot, and `transfers` the sessions and
+# uploads. A space is `purging` while the files may still hold traces of its erased rows.
 spaces = sa.Table(
     "spaces",
     metadata,
@@ -53,6 +54,8 @@ spaces = sa.Table(
     sa.Column("last_synced_at", sa.Text),
     _required("used_bytes", sa.BigInteger),
     _required("never_synced", sa.Boolean),
+    _required("transfers", sa.BigInteger),
+    _required("purging", sa.Boolean),
 )
 accounts = sa.Table(
     "accounts",
@@ -60,17 +63,52 @@ accounts = sa.Table(
     _key("id", sa.Integer),
     sa.Column("name", sa.Text, nullable=False, unique=True),
     sa.Column("space", sa.Integer, sa.ForeignKey("spaces.id"), nullable=False),
+    _required("uid", sa.Text),  # never used again, as an id or a name may be
+    sa.Column("password", sa.Text),
+)
+# An admin's token is a grant with no `client`, and has nothing in the columns after it.
+grants = sa.Table(
+    "grants",
+    metadata,
+    _key("id", sa.Text),
+    sa.Column("account", sa.Integer, sa.ForeignKey("accounts.id"), nullable=False, index=True),
+    _required("created_at", sa.Text),
+    sa.Column("client", sa.Text),
+    sa.Column("label", sa.Text),
+    sa.Column("redirect_uri", sa.Text),
+    sa.Column("challenge", sa.Text),
+    sa.Column("current", Digest),
+    sa.Column("previous", Digest),
 )
 tokens = sa.Table(
     "tokens",
     metadata,
     _key("digest", Digest),
-    sa.Column("account", sa.Integer, sa.ForeignKey("accounts.id"), nullable=False),
-    _required("created_at", sa.Text),
+    sa.Column(
+        "grant_id",
+        sa.Text,
+        sa.ForeignKey("grants.id", ondelete="CASCADE"),
+        nullable=False,
+        index=True,
+    ),
+    _required("kind", sa.Text),
+    sa.Column("expires_at", sa.Double),
+)
+attempts = sa.Table(
+    "attempts",
+    metadata,
+    _key("id", sa.Text),
+    sa.Column("name", sa.Text, nullable=False, index=True),
+    sa.Column("address", sa.Text, nullable=False, index=True),
+    _required("at", sa.Double),
 )
 
 clients = _of_a_space(
-    "clients", _key("epoch", sa.Text), _key("id", sa.Text), _required("name", sa.Text)
+    "clients",
+    _key("epoch", sa.Text),
+    _key("id", sa.Text),
+    _required("name", sa.Text),
+    _required("last_seen_at", sa.Text),
 )
 sessions = _of_a_space(
     "sessions",
@@ -89,9 +127,19 @@ operations = _of_a_space(
     _key("epoch", sa.Text),
     _key("id", sa.Text),
     _required("request", Digest),
+    _required("route", sa.Text),
     _required("reply", sa.Text),
     sa.Column("generation", sa.BigInteger),
     wide=True,
+)
+# A purge that waits for the owner. `impact` is the check that it was asked under.
+confirmations = _of_a_space(
+    "confirmations",
+    _key("request", Digest),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    _required("impact", Digest),
+    _required("expires_at", sa.Double),
+    _required("confirmed", sa.Boolean),
 )
 
 # `size` is the canonical length. Only revisions have `at` and `device`.

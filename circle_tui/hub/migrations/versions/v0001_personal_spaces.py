@@ -39,23 +39,59 @@ def _accounts() -> None:
         sa.Column("last_synced_at", sa.Text),
         _required("used_bytes", sa.BigInteger),
         _required("never_synced", sa.Boolean),
+        _required("transfers", sa.BigInteger),
+        _required("purging", sa.Boolean),
     )
     op.create_table(
         "accounts",
         _key("id", sa.Integer),
         sa.Column("name", sa.Text, nullable=False, unique=True),
         sa.Column("space", sa.Integer, sa.ForeignKey("spaces.id"), nullable=False),
+        _required("uid", sa.Text),
+        sa.Column("password", sa.Text),
+    )
+    op.create_table(
+        "grants",
+        _key("id", sa.Text),
+        sa.Column("account", sa.Integer, sa.ForeignKey("accounts.id"), nullable=False, index=True),
+        _required("created_at", sa.Text),
+        sa.Column("client", sa.Text),
+        sa.Column("label", sa.Text),
+        sa.Column("redirect_uri", sa.Text),
+        sa.Column("challenge", sa.Text),
+        sa.Column("current", sa.LargeBinary),
+        sa.Column("previous", sa.LargeBinary),
     )
     op.create_table(
         "tokens",
         _key("digest", sa.LargeBinary),
-        sa.Column("account", sa.Integer, sa.ForeignKey("accounts.id"), nullable=False),
-        _required("created_at", sa.Text),
+        sa.Column(
+            "grant_id",
+            sa.Text,
+            sa.ForeignKey("grants.id", ondelete="CASCADE"),
+            nullable=False,
+            index=True,
+        ),
+        _required("kind", sa.Text),
+        sa.Column("expires_at", sa.Double),
+    )
+    op.create_table(
+        "attempts",
+        _key("id", sa.Text),
+        sa.Column("name", sa.Text, nullable=False, index=True),
+        sa.Column("address", sa.Text, nullable=False, index=True),
+        _required("at", sa.Double),
     )
 
 
 def _exchange() -> None:
-    _of_a_space("clients", _key("epoch", sa.Text), _key("id", sa.Text), _required("name", sa.Text))
+    _of_a_space(
+        "clients",
+        _key("epoch", sa.Text),
+        _key("id", sa.Text),
+        _required("name", sa.Text),
+        _required("last_seen_at", sa.Text),
+    )
     _of_a_space(
         "sessions",
         _key("id", sa.Text),
@@ -72,9 +108,18 @@ def _exchange() -> None:
         _key("epoch", sa.Text),
         _key("id", sa.Text),
         _required("request", sa.LargeBinary),
+        _required("route", sa.Text),
         _required("reply", sa.Text),
         sa.Column("generation", sa.BigInteger),
         wide=True,
+    )
+    _of_a_space(
+        "confirmations",
+        _key("request", sa.LargeBinary),
+        sa.Column("id", sa.Text, nullable=False, unique=True),
+        _required("impact", sa.LargeBinary),
+        _required("expires_at", sa.Double),
+        _required("confirmed", sa.Boolean),
     )
 
 
