@@ -27,7 +27,10 @@ ROUTES = {
     "modeCheck": ("POST", "/mode/check"),
     "mode": ("POST", "/mode"),
 }
+# Each of these is served only under the capability of its name.
+EXTRA_ROUTES = {"devices": ("GET", "/devices")}
 MAX_BATCH_OBJECTS = 64
+CONFIRMATION_SECONDS = 600
 
 Hash = Annotated[str, Field(pattern=HASH_PATTERN)]
 Uuid = Annotated[str, Field(pattern=UUID_PATTERN), AfterValidator(str.lower)]
@@ -129,6 +132,25 @@ class Receipt(Reply):
 class Result(Reply):
     state: State
     receipt: Receipt
+
+
+class Impact(Reply):
+    check: Hash
+    expected_state: Hash
+    mode: Mode
+    personal_bytes: int
+    directory_grants: int
+    pending_shares: int | None
+    team_copies_preserved: bool
+
+
+class Device(Reply):
+    name: str
+    last_seen_at: datetime
+
+
+class Devices(Reply):
+    devices: list[Device]
 
 
 class Confirmation(Reply):

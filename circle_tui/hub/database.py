@@ -1,10 +1,11 @@
 """Opening the database, and its transactions. All that is particular to SQLite is here."""
 
+import logging
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -16,6 +17,7 @@ from circle_tui.i18n import _
 FILE_NAME = "hub.sqlite3"
 CONNECTIONS = 16
 BUSY_SECONDS = 30
+SCRUB_SECONDS = 2
 _SETUP = (
     "synchronous = FULL",
     "foreign_keys = ON",
@@ -23,11 +25,14 @@ _SETUP = (
     "secure_delete = ON",  # the staged chunks of a refused note may hold a credential between them
 )
 
+log = logging.getLogger(__name__)
+
 
 class Database:
     def __init__(self, data: Path, url: str | None = None) -> None:
         self._path = data / FILE_NAME if url is None else _path_in(url)
         self._turn = threading.Lock()
+        self.scrubbing = threading.Lock()
         self.engine = sa.create_engine(
             sa.URL.create("sqlite", database=str(self._path.absolute())),
             # With no isolation level the driver leaves BEGIN to us.
@@ -59,6 +64,25 @@ class Database:
         with self._turn, self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def scrub(self, *, patient: bool) -> bool:
+        """Rid the files of every trace of deleted rows. False if that cannot be done now.
+
+        `secure_delete` is not enough: it misses the copies that rows leave behind when they move
+        between pages, and the log keeps old pages for as long as anyone may be reading them.
+        """
+        wait = SCRUB_SECONDS if patient else 0
+        try:
+            with self._turn, closing(sqlite3.connect(self._path, timeout=wait)) as connection:
+                _set_up(connection, None)
+                if not _empty_log(connection):  # cheap, so a long reader costs no rebuilding
+                    return False
+                connection.execute("VACUUM")
+                connection.execute(f"PRAGMA busy_timeout = {SCRUB_SECONDS * 1000}")
+                return _empty_log(connection)
+        except sqlite3.OperationalError as error:
+            log.warning("A purge is not complete yet: %s", error)
+            return False
 
     def _open(self, data: Path) -> None:
         try:
@@ -136,6 +160,11 @@ def _path_in(url: str) -> Path:
 def _set_up(connection: sqlite3.Connection, record: object) -> None:
     for pragma in _SETUP:
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _empty_log(connection: sqlite3.Connection) -> bool:
+    busy, *_frames = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    return not busy
 
 
 def _migrate(connection: sa.Connection) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from circle_tui.format.wire import Counts, Receipt, request_hash
 from circle_tui.hub.findings import CONFLICTS, VERIFICATION, Findings
-from circle_tui.hub.refusals import Refused
+from circle_tui.hub.refusals import RETRY_SECONDS, Refused
 from circle_tui.hub.requests import Call, Operation, Paged, validated
 from circle_tui.hub.schema import operations, ours, same
 from circle_tui.hub.space import Json, Space, timestamp
@@ -21,14 +21,16 @@ _CURSOR = re.compile(r"([\w-]+)\.([0-9a-f]*)\.([0-9a-fA-F-]*)")
 
 
 class Key(NamedTuple):
-    """An operation's id, and the hash of the request that bears it."""
+    """An operation's id, and the route and hash of the request that bears it."""
 
     id: str
+    route: str
     request: str
 
     @classmethod
     def of(cls, call: Call, operation: Operation) -> "Key":
-        return cls(operation.operation_id, request_hash(call.route, call.id, call.members))
+        request = request_hash(call.route, call.id or None, call.members)
+        return cls(operation.operation_id, call.route, request)
 
 
 class Outcome(NamedTuple):
@@ -68,16 +70,21 @@ class Outcome(NamedTuple):
 def read_operation(call: Call) -> Json:
     query = validated(Paged, call.members)
     with call.reading() as space:
-        space.expect_epoch(query.epoch)
-        row = space.run(_FIND, epoch=space.epoch, id=call.id).first()
+        row = space.run(_FIND, epoch=query.epoch, id=call.id).first()
         if row is None:
-            raise Refused("SOURCE_UNAVAILABLE")
+            # Absent in either mode, so that a lost request to switch back is sent again.
+            same_epoch = query.epoch == space.epoch
+            raise Refused("SOURCE_UNAVAILABLE" if same_epoch else "SYNC_EPOCH_CHANGED")
+        if row.route != "mode":  # only a switch's receipt outlives the mode and the epoch
+            space.expect_epoch(query.epoch)
+        elif space.purging:
+            raise Refused("SOURCE_RETRYABLE", retry_after_seconds=RETRY_SECONDS)
         outcome = Outcome(row.id, json.loads(row.reply), row.generation)
         return outcome.page(space, call.brief, query.cursor)
 
 
-def replay(space: Space, key: Key) -> Outcome | None:
-    row = space.run(_FIND, epoch=space.epoch, id=key.id).first()
+def replay(space: Space, key: Key, epoch: str | None = None) -> Outcome | None:
+    row = space.run(_FIND, epoch=epoch or space.epoch, id=key.id).first()
     if row is None:
         return None
     if row.request != key.request:
@@ -100,7 +107,9 @@ def receipt(space: Space, key: Key, previous_state: str, counts: Counts | None =
     ).model_dump()
 
 
-def record(space: Space, key: Key, reply: Json, generation: int | None = None) -> Outcome:
-    row = {"epoch": space.epoch, **key._asdict(), "reply": json.dumps(reply)}
+def record(
+    space: Space, key: Key, reply: Json, generation: int | None = None, epoch: str | None = None
+) -> Outcome:
+    row = {"epoch": epoch or space.epoch, **key._asdict(), "reply": json.dumps(reply)}
     space.insert(operations, [{**row, "generation": generation}])
     return Outcome(key.id, reply, generation)

@@ -5,6 +5,8 @@ from typing import Any
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 
+RETRY_SECONDS = 5
+
 _ERRORS = {
     "SOURCE_UNAVAILABLE": (404, _("The Hub has no such thing for this account.")),
     "SOURCE_RETRYABLE": (503, _("The Hub is busy. Send the same request again shortly.")),
@@ -12,6 +14,7 @@ _ERRORS = {
     "SYNC_VERSION_CONFLICT": (409, _("The Hub holds changes that this lacks. Merge them first.")),
     "SYNC_EPOCH_CHANGED": (409, _("The space was started afresh. Read its state again.")),
     "SYNC_MODE_LOCAL": (409, _("This account keeps its knowledge on its own devices only.")),
+    "SYNC_PURGE_CONFIRMATION_REQUIRED": (403, _("The owner must confirm this on the Hub's page.")),
     "SYNC_BATCH_LIMIT": (413, _("The request, or something in it, is over a size limit.")),
     "SYNC_OBJECT_INVALID": (422, _("The request or an object breaks the sync format.")),
     "SYNC_OBJECT_HASH_MISMATCH": (422, _("Some bytes do not match their hash.")),

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from circle_tui.format.canonical import normal_text
 from circle_tui.format.shapes import utf16_length
-from circle_tui.format.wire import Blob, Hash, OperationId, Uuid
+from circle_tui.format.wire import Blob, Hash, Mode, OperationId, Uuid
 from circle_tui.hub.database import Database
 from circle_tui.hub.refusals import Refused
 from circle_tui.hub.settings import Settings
@@ -97,6 +97,17 @@ class Commit(Operation):
     snapshot: Hash
 
 
+class ModeCheck(Request):
+    mode: Mode
+
+
+class ModeChange(Operation):
+    mode: Mode
+    expected_state: Hash
+    check: Hash | None
+    confirm_purge: bool
+
+
 R = TypeVar("R", bound=Request)
 
 
@@ -115,6 +126,7 @@ class Call:
     settings: Settings
     clock: Callable[[], float]
     space: int
+    origin: str
     route: str
     id: str
     members: Json

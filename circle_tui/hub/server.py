@@ -15,6 +15,7 @@ from circle_tui.errors import CircleError
 from circle_tui.hub import accounts
 from circle_tui.hub.api import Api
 from circle_tui.hub.database import Database
+from circle_tui.hub.purge import finish_purges
 from circle_tui.hub.settings import Settings
 from circle_tui.i18n import _
 
@@ -36,6 +37,7 @@ class Hub:
     ) -> None:
         self.settings = settings or Settings()
         self.database = Database(data, database)
+        finish_purges(self.database, patient=False)
         self._clock = clock
         self._api = Api(self.database, self.settings, clock)
         self.app = self._api.app

@@ -17,6 +17,7 @@ from circle_tui.hub.state import state_of
 _CLIENT_NAME = sa.select(clients.c.name).where(
     ours(clients), same(clients.c.epoch, "epoch"), same(clients.c.id, "id")
 )
+_SEEN = clients.update().where(ours(clients), same(clients.c.id, "client"))
 _COMMITTED = commits.select().where(ours(commits), same(commits.c.snapshot, "snapshot"))
 _FIND = sessions.select().where(ours(sessions), same(sessions.c.id, "id"))
 _FORGET = sessions.delete().where(ours(sessions), same(sessions.c.id, "id"))
@@ -29,7 +30,9 @@ def register(call: Call) -> Json:
         client = {"epoch": space.epoch, "id": request.client_id}
         name = space.run(_CLIENT_NAME, **client).scalar()
         if name is None:
-            space.insert(clients, [{**client, "name": request.name}])
+            space.insert(
+                clients, [{**client, "name": request.name, "last_seen_at": timestamp(space.now)}]
+            )
         elif name != request.name:
             raise Refused("IDEMPOTENCY_MISMATCH")
     return request.model_dump()
@@ -44,6 +47,8 @@ def open_session(call: Call) -> Json:
             raise Refused("SOURCE_UNAVAILABLE")
         expect_base(space, request.base_snapshot)
         staging.release_expired(space)
+        space.run(_SEEN, client=request.client_id, last_seen_at=timestamp(space.now))
+        space.transfers += 1
 
         snapshot = space.snapshot or EMPTY_SNAPSHOT
         session = Session(str(uuid.uuid4()), device, space.generation, snapshot)

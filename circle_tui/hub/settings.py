@@ -5,12 +5,22 @@ from dataclasses import dataclass, field
 from circle_tui.format.wire import Limits
 
 BRIEF_RESULT = "brief-result"
+DEVICES = "devices"
 ERROR_DETAIL = "error-detail"
 FIRST_SYNC_NOTICE = "first-sync-notice"
+PURGE_CONFIRMATION = "purge-confirmation"
 REVISION_TIMES = "revision-times"
 STATE_WAIT = "state-wait"
 CAPABILITIES = frozenset(
-    {BRIEF_RESULT, ERROR_DETAIL, FIRST_SYNC_NOTICE, REVISION_TIMES, STATE_WAIT}
+    {
+        BRIEF_RESULT,
+        DEVICES,
+        ERROR_DETAIL,
+        FIRST_SYNC_NOTICE,
+        PURGE_CONFIRMATION,
+        REVISION_TIMES,
+        STATE_WAIT,
+    }
 )
 
 

@@ -42,6 +42,8 @@ class Space:
         self.last_synced_at: str | None = row.last_synced_at
         self.used_bytes: int = row.used_bytes
         self.never_synced: bool = row.never_synced
+        self.transfers: int = row.transfers
+        self.purging: bool = row.purging
 
     def save(self) -> None:
         stored = self._stored._asdict()
@@ -53,6 +55,11 @@ class Space:
     @property
     def version(self) -> str:
         return state_version(self.epoch, self.mode, self.snapshot)
+
+    @property
+    def check(self) -> str:
+        """Moves whenever a purge would erase something that it would not have erased before."""
+        return sha256(jcs([self.version, self.transfers]))
 
     def expect_epoch(self, epoch: str | None) -> None:
         """Refuse unless the space is synced, and in `epoch` if one is named."""
@@ -84,7 +91,13 @@ class Space:
 
 def create_space(connection: sa.Connection) -> int:
     empty = spaces.insert().values(
-        epoch=FIRST_EPOCH, mode="hub", generation=0, used_bytes=0, never_synced=True
+        epoch=FIRST_EPOCH,
+        mode="hub",
+        generation=0,
+        used_bytes=0,
+        never_synced=True,
+        transfers=0,
+        purging=False,
     )
     return int(connection.execute(empty.returning(spaces.c.id)).scalar_one())
 

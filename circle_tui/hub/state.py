@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from circle_tui.format.wire import State
 from circle_tui.hub.findings import CONFLICTS, Findings
+from circle_tui.hub.purge import finish_purges
 from circle_tui.hub.requests import Call
 from circle_tui.hub.schema import ours, sessions
 from circle_tui.hub.settings import FIRST_SYNC_NOTICE
@@ -17,6 +18,10 @@ _LIVE_SESSION = (
 
 
 def read_state(call: Call) -> Json:
+    with call.reading() as space:
+        if not space.purging:
+            return state_of(space)
+    finish_purges(call.database, patient=False)  # whoever began it may have been held up, or died
     with call.reading() as space:
         return state_of(space)
 
@@ -41,7 +46,7 @@ def state_of(space: Space) -> Json:
 
 def _status(space: Space) -> str:
     if space.mode == "local":
-        return "idle"
+        return "purging" if space.purging else "idle"
     if Findings(space, CONFLICTS).exist():
         return "conflicted"
     if space.run(_LIVE_SESSION, now=space.now).first():

@@ -125,6 +125,7 @@ def upload(call: Call) -> Json:
             return first.reply
         times = request.times if isinstance(request, TimedUpload) else {}
         accepted = staging.stage(space, session, sent, times)
+        space.transfers += 1
         counts = Counts(accepted=accepted, existing=len(sent) - accepted, bytes=sum(sizes))
         reply = receipt(space, key, space.version, counts)
         staging.check_capacity(space)

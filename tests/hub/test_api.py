@@ -16,9 +16,7 @@ DISCOVERY = "http://127.0.0.1" + wire.DISCOVERY
 
 async def test_every_route_needs_a_token(site, device):
     token = site.tokens["ann"]
-    for name, (method, path) in wire.ROUTES.items():
-        if name.startswith("mode"):
-            continue
+    for method, path in (wire.ROUTES | wire.EXTRA_ROUTES).values():
         for header in ["", "Bearer", f"Bearer {token}x", f"Basic {token}"]:
             response = await site.http().request(
                 method, path.format(id=device.session), headers={"Authorization": header}
