@@ -14,6 +14,7 @@ from circle_tui.cli.common import (
     yes_option,
 )
 from circle_tui.cli.display import iso, when
+from circle_tui.cli.mode import mode
 from circle_tui.cli.progress import progress_bar
 from circle_tui.i18n import _
 from circle_tui.services import sync as syncing
@@ -32,6 +33,9 @@ def sync(ctx: click.Context, watch: bool) -> None:
         in_home(_watch if watch else _sync_once)()
     elif watch:
         raise click.UsageError(_("--watch goes with no subcommand."))
+
+
+sync.add_command(mode)
 
 
 async def _watch(home: Home) -> None:

@@ -28,10 +28,17 @@ from circle_tui.hub import (
     transfer,
 )
 from circle_tui.hub.database import Database
+from circle_tui.hub.purge_page import PurgePage
 from circle_tui.hub.rate import RateLimit
 from circle_tui.hub.refusals import RETRY_SECONDS, Refused
 from circle_tui.hub.requests import Call, validated
-from circle_tui.hub.settings import BRIEF_RESULT, ERROR_DETAIL, STATE_WAIT, Settings
+from circle_tui.hub.settings import (
+    BRIEF_RESULT,
+    ERROR_DETAIL,
+    PURGE_CONFIRMATION,
+    STATE_WAIT,
+    Settings,
+)
 from circle_tui.hub.space import Json
 from circle_tui.hub.watcher import Watcher
 
@@ -72,6 +79,8 @@ class Api:
             for name, (method, path) in (wire.ROUTES | wire.EXTRA_ROUTES).items()
             if name in wire.ROUTES or name in settings.capabilities
         ]
+        if PURGE_CONFIRMATION in settings.capabilities:
+            routes.append(PurgePage(database, settings, clock).route)
         if settings.capabilities:
             routes.append(Route(wire.DISCOVERY, self._discovery))
         expected = (Refused, Invalid, HTTPException, ClientDisconnect, sa.exc.OperationalError)

@@ -50,6 +50,8 @@ async def note_outcome(store: Store, binding: Binding, halt: Halt | None) -> Non
     def note(db: Db) -> None:
         if ledger.binding(db) == binding:
             db.set_fact("problem", problem)
+            if halt and halt.code == "local_only":
+                ledger.suspend(db, halt)
 
     if await store.read(Db.fact, "problem") != problem:
         await store.write(note)
@@ -165,14 +167,12 @@ class Cycle:
         await session.write(_finish, self._world.now(), self.sent, self.received)
 
     def _checked(self, state: wire.State) -> wire.State:
-        if state.mode == "local" or state.status == "purging":
-            raise Halt(
-                "local_only",
-                _("This account keeps its knowledge on its devices only, so nothing is sent."),
-                _("Switch the account back to syncing with the Hub to go on."),
-            )
+        if halt := ledger.local_only(state.mode, state.status):
+            raise halt
         if state.epoch != self._binding.epoch:
-            raise _ask_first(_("The Hub's copy was erased and begun anew."))
+            next = _("Nothing here was changed. `circle sync mode hub` uploads this home to it.")
+            cause = _("The Hub's copy was erased and begun anew.")
+            raise Halt("paused", cause, next, needs_person=True)
         return state
 
 

@@ -111,7 +111,7 @@ class HubClient:
         body: Mapping[str, Any] | None = None,
         **query: str | int,
     ) -> R:
-        method, path = wire.ROUTES[route]
+        method, path = (wire.ROUTES | wire.EXTRA_ROUTES)[route]
         headers = {"Authorization": f"Bearer {self.token}"}
         if "brief-result" in self.capabilities:
             headers["Prefer"] = "return=minimal"

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from circle_tui.errors import CircleError
+from circle_tui.i18n import _
 from circle_tui.store.db import Db
 
 Trouble = Literal["offline", "login_required", "local_only", "paused"]
@@ -58,6 +59,27 @@ def bind(db: Db, new: Binding | None) -> None:
         db.set_fact(fact, None)
     if new:
         start_over(db)
+
+
+def local_only(mode: str, status: str) -> Halt | None:
+    """Why nothing may be sent to a Hub in this state, if that is so."""
+    if status == "purging":
+        cause = _("This account is local only, and the Hub is still erasing its copy.")
+    elif mode == "local":
+        cause = _("This account keeps its knowledge on its devices only, so nothing is sent.")
+    else:
+        return None
+    return Halt("local_only", cause, _("`circle sync mode hub` syncs it again."))
+
+
+def suspend(db: Db, halt: Halt) -> None:
+    """Drop what was under way, and agree with no epoch until the person says yes again.
+
+    So not even a Hub that is restored to before its purge gets an upload unasked.
+    """
+    if (bound := binding(db)) and bound.epoch:
+        bind(db, bound._replace(epoch=""))
+    db.set_fact("problem", [halt.code, halt.message, halt.next])
 
 
 def start_over(db: Db) -> None:

@@ -1,0 +1,23 @@
+"""Asking the bound Hub something, outside a sync."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
+from circle_tui.services.home import Home
+from circle_tui.sync import ledger
+from circle_tui.sync.cycle import client_for
+from circle_tui.sync.http import HubClient
+from circle_tui.sync.ledger import Binding
+
+
+@asynccontextmanager
+async def asking(home: Home) -> AsyncIterator[tuple[Binding, HubClient]]:
+    binding = await home.store.read(ledger.binding)
+    if binding is None:
+        message = _("This home is not connected to a Hub.")
+        raise CircleError("unbound", message, _("Run `circle connect URL`."))
+    async with aclosing(await client_for(home.store, home.tokens, binding, home.world)) as hub:
+        await hub.discover()
+        yield binding, hub
