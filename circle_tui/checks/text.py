@@ -36,6 +36,14 @@ _CODECS = {
 }
 _CHARSET = re.compile(r';\s*charset\s*=\s*"?([\w-]+)', re.IGNORECASE)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# What Unicode lets a display leave blank, and its own line breaks.
+_INVISIBLE = re.compile(
+    "[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u2028-\u202e"
+    "\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb"
+    "\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]+"
+)
+# These shape emoji, and Persian and Indic words.
+_JOINERS = ("\u200c", "\u200d", "\ufe0f", "\ufe0f\u200d")
 
 
 def essence(media_type: str) -> str:
@@ -77,10 +85,17 @@ def decode(content: bytes, media_type: str, errors: str = "replace") -> str:
     return content.decode(codec_of(content, media_type), errors)
 
 
+def encode(text: str, content: bytes, media_type: str) -> bytes:
+    """`text` in the encoding of `content`, with its byte order and mark."""
+    if content.startswith(codecs.BOM_UTF16_BE):
+        return codecs.BOM_UTF16_BE + text.encode("utf-16-be")
+    return text.encode(codec_of(content, media_type))
+
+
 def encode_like(text: str, content: bytes, media_type: str) -> tuple[bytes, str]:
     """Edited `text` in the encoding of the note it came from, or UTF-8 if that cannot hold it."""
     try:
-        return text.encode(codec_of(content, media_type)), media_type
+        return encode(text, content, media_type), media_type
     except UnicodeEncodeError:
         return text.encode(), essence(media_type)
 
@@ -88,6 +103,17 @@ def encode_like(text: str, content: bytes, media_type: str) -> tuple[bytes, str]
 def printable(text: str) -> str:
     """`text` with each control character shown as a symbol, so a terminal cannot act on it."""
     return _CONTROL.sub(_picture, text.replace("\r\n", "\n"))
+
+
+def revealed(text: str) -> str:
+    """`text` with each invisible character spelled out: a model reads what a person cannot see."""
+    return _INVISIBLE.sub(_spelled, text)
+
+
+def _spelled(run: re.Match[str]) -> str:
+    if run[0] in _JOINERS and not run.string[run.start() - 1 : run.start()].isascii():
+        return run[0]
+    return "".join(f"<U+{ord(character):04X}>" for character in run[0])
 
 
 def _picture(control: re.Match[str]) -> str:

@@ -1,6 +1,5 @@
 """The person's own text files: reading one, and changing it only as a diff has shown."""
 
-import codecs
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -8,25 +7,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from circle_tui.checks import credentials, text
+from circle_tui.checks.text import PLAIN
 from circle_tui.errors import CircleError
 from circle_tui.format.kinds import MAX_NOTE_BYTES
 from circle_tui.i18n import _
 
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
-
 
 class TextFile(NamedTuple):
-    """`content` is None when there is no file. `mark` is its byte-order mark."""
+    """`content` is None when there is no file. `media_type` has its charset."""
 
     path: Path
     content: bytes | None
     text: str = ""
-    codec: str = "utf-8"
-    mark: bytes = b""
+    media_type: str = PLAIN
 
     @property
     def newline(self) -> str:
@@ -36,14 +29,17 @@ class TextFile(NamedTuple):
     def edited(self, new: str | None) -> "FileEdit":
         """The plan to make it read `new`, in the encoding it has, or to delete it."""
         try:
-            return FileEdit(
-                self, new or "", new if new is None else self.mark + new.encode(self.codec)
+            content = (
+                None if new is None else text.encode(new, self.content or b"", self.media_type)
             )
+            return FileEdit(self, new or "", content)
         except UnicodeEncodeError as error:
             raise CircleError(
                 "encoding",
                 _("{path} is saved as {codec}, which has no {character!a}.").format(
-                    path=self.path, codec=self.codec, character=error.object[error.start]
+                    path=self.path,
+                    codec=text.codec_of(self.content or b"", self.media_type),
+                    character=error.object[error.start],
                 ),
                 _("Save the file as UTF-8 first."),
             ) from None
@@ -88,16 +84,9 @@ def read(path: Path, limit: int = MAX_NOTE_BYTES) -> TextFile:
     content = _content(path, limit)
     if content is None:
         return TextFile(path, None)
-    mark = next((mark for mark in _MARKS if content.startswith(mark)), b"")
-    codec = _MARKS.get(mark, "utf-8")
-    # Detecting a charset would double the time that a session waits, so UTF-8 goes without.
-    with suppress(UnicodeDecodeError):
-        if "\0" not in (decoded := content.removeprefix(mark).decode(codec)):
-            return TextFile(path, content, decoded, codec, mark)
-    with suppress(UnicodeDecodeError):
-        codec = text.codec_of(content, text.sniff(path.name, content) or text.PLAIN)
-        if "\0" not in (decoded := content.decode(codec)):
-            return TextFile(path, content, decoded, codec)
+    if media_type := text.sniff(path.name, content):
+        with suppress(UnicodeDecodeError):  # replaced bytes would be lost on writing it back
+            return TextFile(path, content, text.decode(content, media_type, "strict"), media_type)
     message = _("{path} is not text in an encoding that Circle reads.").format(path=path)
     raise CircleError("binary", message, _("Save it as UTF-8."))
 

@@ -57,3 +57,16 @@ def test_control_characters_are_shown_not_obeyed():
 def test_front_matter(note, title, tags, broken, ending):
     found = front_matter.read(note.replace("\n", ending))
     assert (found.title, found.tags, found.broken) == (title, tags, broken)
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("a\u202eb\U000e0041", "a<U+202E>b<U+E0041>"),
+        ("a\u200db\u2028", "a<U+200D>b<U+2028>"),
+        ("🙂\ufe0f\ufe01", "🙂<U+FE0F><U+FE01>"),
+        ("👩\u200d💻 ❤\ufe0f 会\u200c议", "👩\u200d💻 ❤\ufe0f 会\u200c议"),
+    ],
+)
+def test_invisible_characters_are_spelled_out(written, shown):
+    assert text.revealed(written) == shown

@@ -177,7 +177,6 @@ def test_context_loads_only_what_it_uses(circle, tmp_path):
     assert not loaded & {
         "mcp",
         "pydantic_core",
-        "chardet",
         "httpx",
         "tomlkit",
         "markdown_it",
