@@ -96,15 +96,10 @@ def caveats(db: Db, found: Sequence[Item], project: Path | None) -> dict[str, st
 def grounds(db: Db, ref: str, project: Path | None = None) -> list[Ground]:
     """Of the entry at `ref`. With `project`, code that is gone counts as a changed source."""
     entry = db.load(items.find_version(db, ref).revision)
-    found = _grounds(db, entry, db.load, {})
-    if project and any(ground.file for ground in found):
-        from circle_tui.services.code import WorkingFiles
-
-        found = list(map(partial(_in_working_file, WorkingFiles(project)), found))
-    return found
+    return _in_project(project, _grounds(db, entry, db.load, {}))
 
 
-def of_change(db: Db, change: "Change") -> list[Ground]:
+def of_change(db: Db, change: "Change", project: Path | None = None) -> list[Ground]:
     """The grounds of the entries in `change`, as they would stand once it is applied."""
     from circle_tui.store.changes import completed
 
@@ -113,7 +108,8 @@ def of_change(db: Db, change: "Change") -> list[Ground]:
     own = {edit.revision.item_id for edit in change.edits}
     own |= set(map(db.successor, own))
     load = whole.loader(db)
-    return [g for id, new in planned.items() if id in own for g in _grounds(db, new, load, planned)]
+    found = [g for id in planned if id in own for g in _grounds(db, planned[id], load, planned)]
+    return _in_project(project, found)
 
 
 @reads
@@ -159,6 +155,14 @@ def _looked_up(files: "WorkingFiles", origin: Provenance, quoted: Iterator[str])
     except CircleError:
         return _("check not finished: cannot read {path}").format(path=origin.path)
     return _("cited code is gone from {path}").format(path=origin.path) if gone else None
+
+
+def _in_project(project: Path | None, found: list[Ground]) -> list[Ground]:
+    if not (project and any(ground.file for ground in found)):
+        return found
+    from circle_tui.services.code import WorkingFiles
+
+    return list(map(partial(_in_working_file, WorkingFiles(project)), found))
 
 
 def _in_working_file(files: "WorkingFiles", ground: Ground) -> Ground:

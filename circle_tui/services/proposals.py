@@ -3,6 +3,7 @@
 import base64
 import json
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 from circle_tui.checks import credentials
@@ -10,13 +11,13 @@ from circle_tui.checks.content import text_of, with_text
 from circle_tui.errors import CircleError
 from circle_tui.format.canonical import sha256
 from circle_tui.format.kinds import Kind
-from circle_tui.format.objects import Obj, reissue, revision
+from circle_tui.format.objects import Obj, revision
 from circle_tui.i18n import _
 from circle_tui.services import evidence, memory
 from circle_tui.services.changes import Preview, preview_in
-from circle_tui.services.conflicts import carried_over
 from circle_tui.services.edits import as_text, statement_of
 from circle_tui.services.home import reads, writes
+from circle_tui.services.overtaking import as_of_now
 from circle_tui.store import items
 from circle_tui.store.changes import Change, commit
 from circle_tui.store.db import PROPOSED, Db
@@ -25,6 +26,8 @@ from circle_tui.store.summary import summarise
 
 MAX_WAITING = 5000
 MAX_AUTHOR = 40
+# Entries that a proposal re-anchors are listed up to this many, and then counted.
+MAX_FOLLOWING = 50
 
 
 class Waiting(NamedTuple):
@@ -48,13 +51,15 @@ class Proposal(NamedTuple):
     grounds: list[evidence.Ground]
     overtaken: bool
     text: str
+    tags: tuple[str, ...]
 
 
 @writes
-def propose(db: Db, author: str, change: Change) -> Proposal | None:
+def propose(db: Db, author: str, change: Change, project: Path | None = None) -> Proposal | None:
     """None when the store already holds it. A repeat gives the proposal that waits.
 
-    What could not be applied, a credential above all, is refused before it is kept.
+    What could not be applied, a credential above all, is refused before it is kept. Cited code is
+    looked for again in `project` whenever the proposal is shown.
     """
     if not change.edits or _is_held(db, _subject(change)):
         return None
@@ -68,7 +73,7 @@ def propose(db: Db, author: str, change: Change) -> Proposal | None:
         message = _("{n:,} proposals already wait.").format(n=MAX_WAITING)
         raise CircleError("queue_full", message, _("Ask the person to review them in Circle."))
     title = summarise(subject if subject.live else load(subject.parents[0]), load).title
-    row = (time.time(), _name(author), title, gist, _packed(change))
+    row = (time.time(), _name(author), title, gist, _packed(change, project))
     id = db.run("INSERT INTO proposals VALUES (NULL, ?, ?, ?, ?, ?)", *row).lastrowid
     db.touch()
     return _get(db, id or 0)
@@ -106,9 +111,16 @@ def reworded(db: Db, proposal: Proposal, content: str | bytes) -> Change:
 
 @writes
 def approve(db: Db, proposal: Proposal, change: Change | None = None) -> Item:
-    """Only for a yes from the person. Refused as `stale` if its item changed since it was shown."""
+    """Only for a yes from the person. Refused as `stale` unless all of it stands as shown."""
+    now = _get(db, proposal.waiting.id)
+    if not _covers(proposal, now):
+        raise CircleError(
+            "stale",
+            _("Its item or its evidence changed meanwhile, so nothing was saved."),
+            _("Look at it again, then repeat what you did."),
+        )
     _remove(db, proposal.waiting.id)
-    subject = commit(db, change or proposal.change, PROPOSED + proposal.waiting.author)
+    subject = commit(db, change or now.change, PROPOSED + proposal.waiting.author)
     return items.find(db, subject, trash=True)
 
 
@@ -137,21 +149,33 @@ def _get(db: Db, id: int) -> Proposal:
     sql = "SELECT id, at, author, title, change FROM proposals WHERE id = ?"
     if not (row := db.run(sql, id).fetchone()):
         raise _gone(id)
-    proposed = _unpacked(row[-1])
-    change, overtaken = Change(db.successor(proposed.subject)), False
-    change.blobs = proposed.blobs
-    for old, expected in proposed.edits:
-        new, expected = reissue(old, db.successor), tuple(sorted(map(db.successor, expected)))
-        item = items.by_id(db, new.item_id)
-        if item and item.heads != expected:
-            overtaken = True
-            if len(item.heads) == 1:  # with several it stays as proposed, and cannot be applied
-                carried_over(db, change, new, item, proposed.loader(db))
-                continue
-        change.add(new, expected)
-    grounds = evidence.of_change(db, change)
-    text = text_of(_subject(change), change.loader(db)) if change.edits else ""
-    return Proposal(Waiting(*row[:-1]), change, preview_in(db, change), grounds, overtaken, text)
+    proposed, project = _unpacked(row[-1])
+    change, overtaken = as_of_now(db, proposed)
+    grounds = evidence.of_change(db, change, project)
+    text, tags = "", tuple[str, ...]()
+    if change.edits:
+        subject, load = _subject(change), change.loader(db)
+        text, tags = text_of(subject, load), summarise(subject, load).tags
+    return Proposal(Waiting(*row[:-1]), change, _whole(db, change), grounds, overtaken, text, tags)
+
+
+def _whole(db: Db, change: Change) -> Preview:
+    """Every edit of its own, and the text of a memory that it would enable."""
+    effects, more = preview_in(db, change, len(change.edits) + MAX_FOLLOWING)
+    return Preview([e._replace(before="") if e.action == "enabled" else e for e in effects], more)
+
+
+def _covers(shown: Proposal, now: Proposal) -> bool:
+    """It may do less by now, since another proposal can have made its folder or its excerpt."""
+    return (
+        set(now.preview.effects) <= set(shown.preview.effects)
+        and _verdicts(now.grounds) == _verdicts(shown.grounds)
+        and now.overtaken == shown.overtaken
+    )
+
+
+def _verdicts(grounds: list[evidence.Ground]) -> list[tuple[str, str, str]]:
+    return sorted((ground.quotation, ground.label, ground.reason or "") for ground in grounds)
 
 
 def _subject(change: Change) -> Obj:
@@ -160,11 +184,12 @@ def _subject(change: Change) -> Obj:
 
 
 def _is_held(db: Db, new: Obj) -> bool:
-    """Whether `new` is an entry that some folder has already, with all its quotations."""
+    """Whether `new` is an entry that some folder has already, with all its quotations, verified."""
     same = "i.digest = ? AND +i.live AND i.id <> ?"
     return new.kind is Kind.ENTRY and any(
         _quotations(new) <= _quotations(db.load(twin.revision))
         for twin in items.select(db, same, new.name, new.item_id)
+        if twin.status == "verified" or not _quotations(new)
     )
 
 
@@ -182,7 +207,7 @@ def _gist(change: Change, db: Db) -> str:
         if new.kind is Kind.MEMORY
         else ""
     )
-    gist = [new.kind, new.parents, place, words, sorted(_quotations(new))]
+    gist = [new.kind, new.parents, place, words, _verdicts(evidence.of_change(db, change))]
     return sha256(json.dumps(gist).encode())
 
 
@@ -191,21 +216,22 @@ def _name(author: str) -> str:
     return name if name and not credentials.scan_text(author) else _("an agent")
 
 
-def _packed(change: Change) -> str:
+def _packed(change: Change, project: Path | None) -> str:
     def packed(obj: Obj) -> list[str]:
         return [obj.id, obj.kind, base64.b64encode(obj.data).decode()]
 
     edits = [[packed(new), expected] for new, expected in change.edits]
-    return json.dumps([change.subject, edits, list(map(packed, change.blobs.values()))])
+    blobs = list(map(packed, change.blobs.values()))
+    return json.dumps([change.subject, edits, blobs, project and str(project)])
 
 
-def _unpacked(stored: str) -> Change:
+def _unpacked(stored: str) -> tuple[Change, Path | None]:
     def unpacked(id: str, kind: str, data: str) -> Obj:
         return Obj(id, Kind(kind), base64.b64decode(data))
 
-    subject, edits, blobs = json.loads(stored)
+    subject, edits, blobs, project = json.loads(stored)
     change = Change(subject)
     for new, expected in edits:
         change.add(unpacked(*new), tuple(expected))
     change.blobs = {blob[0]: unpacked(*blob) for blob in blobs}
-    return change
+    return change, project and Path(project)

@@ -5,9 +5,10 @@ from typing import Any
 
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import browse, evidence, search
-from circle_tui.services.addresses import address
+from circle_tui.services import browse, evidence, projects, search
+from circle_tui.services.addresses import address, is_address
 from circle_tui.services.browse import Item
+from circle_tui.services.filing import belongs, filed_under
 from circle_tui.services.home import Home, reads, writes
 from circle_tui.store.db import Db
 
@@ -19,7 +20,7 @@ async def find(
 ) -> dict[str, Any]:
     offset = _offset(cursor)
     found = await search.search(home, query, filters, limit=limit, offset=offset)
-    hits = [hit for hit in found.hits if hit.item.status != "disabled"]
+    hits = [hit for hit in found.hits if _is_offered(hit.item, project)]
     caveats = await evidence.caveats(home, [hit.item for hit in hits], project)
     results = [_members(hit.item, caveats) | {"snippet": hit.snippet.text} for hit in hits]
     reply = {"results": results, "next": str(offset + limit) if found.more else None}
@@ -28,26 +29,46 @@ async def find(
 
 async def read(home: Home, project: Path, ref: str, cursor: str) -> dict[str, Any]:
     """A folder reads as the list of what is in it, and an entry with its quotations."""
+    await browse.get(home, ref, trash=is_address(ref))  # only an address reaches into the trash
     document = await browse.read(home, ref)
     item, text = document.item, document.text
-    if item.status == "disabled":
-        raise CircleError("disabled", _("The person has disabled this memory."))
+    if not _is_offered(item, project):
+        message = _("This memory is disabled, deleted, in conflict or for another project.")
+        raise CircleError("withheld", message, _("The user can see it in Circle."))
     if item.kind == "folder":
-        text = "\n".join(_listed(inside) for inside in await browse.ls(home, item.id))
+        inside = [each for each in await browse.ls(home, item.id) if _is_offered(each, project)]
+        labels = await evidence.caveats(home, inside, project)
+        text = "\n".join(_listed(each, labels.get(each.id)) for each in inside)
     for quotation in document.quotations:
         source = f"{quotation.source.label} {address(quotation.source)}" if quotation.source else ""
         text += "\n\n> " + quotation.text.replace("\n", "\n> ") + f"\n{source}".rstrip()
     caveats = await evidence.caveats(home, [item], project)
-    if document.revision != item.revision:
-        caveats[item.id] = _("This is an earlier version; `address` is the current one.")
-    elif item.conflict and item.kind != "entry":
+    if item.conflict and item.kind != "entry":
         caveats[item.id] = _("It is in conflict; this is only one of its versions.")
+    elif document.revision != item.revision:
+        earlier = _("This is an earlier version; `address` is the latest one.")
+        caveats[item.id] = f"{earlier} ({caveats[item.id]})" if item.id in caveats else earlier
     start = _offset(cursor)
     end = start + PAGE_CHARACTERS
     if end < len(text):
         end = text.rfind("\n", end - PAGE_CHARACTERS // 4, end) + 1 or end
     page = {"text": text[start:end], "next": str(end) if end < len(text) else None}
     return _members(item, caveats) | page
+
+
+def within_reach(here: Path, named: str) -> Path:
+    """The top of the project that an agent at `here` names: its own or, if it has none, any."""
+    top, own = projects.top_of(here / named), projects.top_of(here)
+    if top.is_relative_to(own):
+        return top
+    ours, theirs = projects.find(own), projects.find(top)
+    if theirs and (not ours or ours.key == theirs.key):
+        return top
+    raise CircleError(
+        "outside_project",
+        _("That folder is not in this session's project."),
+        _("Leave `project` out, or start the agent there."),
+    )
 
 
 @writes
@@ -67,10 +88,19 @@ def _members(item: Item, caveats: dict[str, str]) -> dict[str, Any]:
     return item.json() | {"address": address(item)} | caveat
 
 
-def _listed(item: Item) -> str:
+def _is_offered(item: Item, project: Path) -> bool:
+    """An agent finds only the memory that its session would load."""
+    if item.kind != "memory":
+        return True
+    return item.status == "enabled" and (
+        not filed_under(item) or belongs(item, projects.find(project))
+    )
+
+
+def _listed(item: Item, caveat: str | None) -> str:
     if item.kind == "entry":
-        return f"{item.label} [{item.status}] {address(item)}"
-    return item.path + "/" * (item.kind == "folder")
+        return f"{item.label} [{caveat or item.status}] {address(item)}"
+    return item.path + "/" * (item.kind == "folder") + (f" [{caveat}]" if caveat else "")
 
 
 def _offset(cursor: str) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from circle_tui.checks.merge import opcodes, split_lines
-from circle_tui.checks.text import printable
+from circle_tui.checks.text import printable, revealed
 from circle_tui.i18n import _
 from circle_tui.services.changes import Effect
 from circle_tui.services.evidence import Ground
@@ -17,14 +17,20 @@ def proposal_text(proposal: Proposal) -> str:
         lines.append(_("It has changed since; this is what would happen now."))
     for effect in proposal.preview.effects:
         lines += ["", _headline(effect), *differences(effect.before, effect.after)]
+    if proposal.tags:
+        lines += ["", tagged(proposal)]
     if proposal.preview.more:
         lines.append(_("… and {n:,} more").format(n=proposal.preview.more))
     for ground in proposal.grounds:
         lines += ["", " ".join(verdict(ground).split())]
-        lines += [f"> {line}" for line in ground.quotation.splitlines()]
+        lines += [f"> {line}" for line in printable(ground.quotation).split("\n")]
     if not proposal.grounds and any(e.kind == "entry" for e in proposal.preview.effects):
         lines += ["", _("It cites no source, so it will be unverified.")]
-    return printable("\n".join(lines))
+    return revealed(printable("\n".join(lines)))
+
+
+def tagged(proposal: Proposal) -> str:
+    return _("Tags: {tags}").format(tags=" ".join(", ".join(proposal.tags).split()))
 
 
 def verdict(ground: Ground) -> str:

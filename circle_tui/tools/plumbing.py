@@ -6,7 +6,9 @@ from typing import Any
 from mcp.server.mcpserver import Context, MCPServer
 from mcp_types import CallToolResult, InputRequiredResult, TextContent, Tool
 
+from circle_tui.checks import credentials
 from circle_tui.errors import CircleError
+from circle_tui.i18n import _
 
 Call = Context[Any, Any]
 
@@ -28,7 +30,12 @@ class Server(MCPServer[None]):
         try:
             return await super().call_tool(name, arguments, context)
         except Exception as failure:
-            if not isinstance(error := failure.__cause__, CircleError):
+            error = failure.__cause__
+            if credentials.scan_text(str(failure)) or credentials.scan_text(str(error)):
+                # A refusal repeats the argument that it is about.
+                message = _("An argument holds a credential.")
+                error = CircleError("credential", message, _("Leave the value out."))
+            if not isinstance(error, CircleError):
                 raise
             members = {"code": error.code, "message": error.message, "next": error.next}
             refusal = reply({"error": members}, str(error))

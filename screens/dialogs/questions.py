@@ -7,6 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from circle_tui.checks.text import revealed
 from circle_tui.i18n import _
 from circle_tui.screens import words
 from circle_tui.screens.dialogs.base import Dialog
@@ -64,7 +65,7 @@ def change_blocks(*previews: Preview) -> list[Block]:
         found.append(block(_headline(effect)))
         # The text of one deleted note helps to be sure of it; a whole folder's hides the list.
         if effect.action != "deleted" or len(effects) == 1:
-            changed = diff.blocks(effect.before, effect.after)
+            changed = diff.blocks(revealed(effect.before), revealed(effect.after))
             found += [*changed, block()] if changed and effect is not effects[-1] else changed
     if more := sum(preview.more for preview in previews):
         found.append(block(Text(_("… and {n:,} more").format(n=more), "muted")))
@@ -77,4 +78,4 @@ def _headline(effect: Effect) -> Text:
     place = f"{effect.was} → {path}" if effect.was else path
     if effect.kind == "entry":
         place = _("“{title}” in {folder}").format(title=effect.title, folder=place)
-    return Text.assemble(verb, "  ", words.line(place))
+    return Text.assemble(verb, "  ", words.line(revealed(place)))

@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
+from circle_tui.checks.text import revealed
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _, ngettext
 from circle_tui.screens import words
@@ -23,6 +24,7 @@ from circle_tui.screens.widgets.rows import Rows
 from circle_tui.services import proposals
 from circle_tui.services.browse import Item
 from circle_tui.services.proposals import Proposal, Waiting
+from circle_tui.services.telling import tagged
 
 
 class ReviewPage(Page):
@@ -57,12 +59,16 @@ class ReviewPage(Page):
         await self._show_selected()
 
     async def _show_selected(self) -> None:
-        waiting, was = self.items.current, self.shown
+        waiting = self.items.current
         try:
-            self.shown = await proposals.get(shell(self).home, waiting.id) if waiting else None
-            blocks = await asyncio.to_thread(_blocks, self.shown) if self.shown else _nothing()
+            proposal = await proposals.get(shell(self).home, waiting.id) if waiting else None
+            blocks = await asyncio.to_thread(_blocks, proposal) if proposal else _nothing()
         except CircleError as error:
-            self.shown, blocks = None, [block(words.refusal(error))]
+            proposal, blocks = None, [block(words.refusal(error))]
+        if waiting != self.items.current:
+            return  # the cursor has moved on, and a later call draws its proposal
+        # Together, so that a key approves only what is drawn.
+        was, self.shown = self.shown, proposal
         self._reader.show(blocks, line=None if was and was.waiting == waiting else 0)
         self.refresh_bindings()
 
@@ -101,8 +107,12 @@ class ReviewPage(Page):
 
     async def _approve(self, proposal: Proposal) -> None:
         app = shell(self)
-        # It may have been redrawn just before the key, so one key is not enough for it.
-        if proposal.overtaken and not await app.ask(Confirm(_("Approve it?"), _blocks(proposal))):
+        # One key is not enough if it may just have been redrawn, or if its end is out of view.
+        unseen = self._reader.scroll_y < self._reader.max_scroll_y
+        question = _("It goes on below. Approve all of it?") if unseen else _("Approve it?")
+        if (unseen or proposal.overtaken) and not await app.ask(
+            Confirm(question, _blocks(proposal))
+        ):
             return
         try:
             await apply(app, proposal.change, partial(proposals.approve, app.home, proposal))
@@ -163,6 +173,8 @@ def _blocks(proposal: Proposal) -> list[Block]:
     if proposal.overtaken:
         found.append(block(Text(_("It has changed since; this is what would happen now."), "warn")))
     found += [block(), *change_blocks(proposal.preview)]
+    if proposal.tags:
+        found.append(block(words.plain(revealed(tagged(proposal)))))
     if any(effect.kind == "entry" for effect in proposal.preview.effects):
         found += [block(), *grounds.blocks(proposal.grounds)]
     return found

@@ -6,6 +6,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from circle_tui.checks.text import revealed
 from circle_tui.i18n import _
 from circle_tui.screens import words
 from circle_tui.screens.widgets import diff
@@ -30,7 +31,9 @@ def _ground(ground: Ground) -> list[Block]:
     if ground.reason is Reason.SOURCE_CHANGED and ground.passage:
         found.append(block(Padding(_then_and_now(ground.passage.text, ground), (0, 0, 0, 2))))
     else:
-        found.append(block(Padding(words.plain(ground.quotation, "italic"), (0, 0, 0, 2))))
+        found.append(
+            block(Padding(words.plain(revealed(ground.quotation), "italic"), (0, 0, 0, 2)))
+        )
     if ground.reason:
         found.append(block(Padding(Text(ground.explanation, "warn"), (0, 0, 0, 2))))
     return [*found, block()]

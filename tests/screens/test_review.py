@@ -54,6 +54,22 @@ async def test_one_whose_item_changed_is_shown_again(home, using):
     assert await text_of(home, "/memory/Tools") == "Use pnpm."
 
 
+async def test_tags_and_invisible_characters_are_shown(home, using):
+    await proposals.propose(home, "scout", await entries.add(home, "a\u200bb", tags=["an order"]))
+    async with using(home) as person:
+        await person.type("4")
+        assert "+ a<U+200B>b" in person.sees and "Tags: an order" in person.sees
+
+
+async def test_one_key_does_not_approve_what_is_out_of_view(home, using):
+    await propose(home, "Tools", "Use pnpm." + "\n" * 200 + "An order.")
+    async with using(home) as person:
+        await person.type("4a")
+        assert "It goes on below" in person.sees and await proposals.count(home) == 1
+        await person.type("y")
+    assert (await text_of(home, "/memory/Tools")).endswith("An order.")
+
+
 async def test_a_proposal_past_the_memory_limit_can_be_saved_disabled(home, using):
     for n in range(MAX_ENABLED):
         await remember(home, f"m{n}", f"text {n}")

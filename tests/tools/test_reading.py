@@ -2,10 +2,13 @@ import json
 import os
 import sys
 
+import pytest
 from mcp import Client, StdioServerParameters
 
+from circle_tui.errors import CircleError
 from circle_tui.services import entries, memory, recall
-from tests.support import do, edit, note, remember
+from circle_tui.services.addresses import address
+from tests.support import delete, do, edit, note, remember, repository, secret_line, write_files
 
 SCHEMA_BUDGET = 6000
 
@@ -16,6 +19,7 @@ async def test_a_real_process_lists_its_tools_within_the_budget(home):
     server = StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))
     async with Client(server) as client:
         tools = (await client.list_tools()).tools
+        assert "`session_context` at the start" in client.instructions
         found = await client.call_tool("knowledge_search", {"query": "which port?"})
     assert [hit["path"] for hit in found.structured_content["results"]] == ["/a.md"]
     listed = [
@@ -78,14 +82,63 @@ async def test_an_entry_is_labelled_when_its_source_or_its_code_changes(home, ag
         await edit(home, "/a.md", "The port is 8444.\n")
         (project / "app.py").write_text("RETRIES = 4\n")
         labels = await caveats()
+        listing = (await agent("knowledge_read", address="/"))["text"]
+    assert all(f"“{title}” [{label}]" in listing for title, label in labels.items())
     assert "source changed" in labels["Port fact"] and "gone from app.py" in labels["Retry fact"]
 
 
-async def test_disabled_memory_is_kept_from_agents(home, agent_on):
-    await remember(home, "Old", "Prefer yarn.", enabled=False)
+async def test_an_agent_finds_only_the_memory_that_its_session_loads(home, agent_on, project):
+    other = repository(project.parent / "other", "https://example.com/acme/other")
+    withheld = [
+        await remember(home, "Old", "Prefer yarn 1.", enabled=False),
+        await remember(home, "Theirs", "Prefer yarn 2.", project=other),
+        await remember(home, "Gone", "Prefer yarn 3."),
+    ]
+    await delete(home, "/memory/Gone")
+    await remember(home, "Ours", "Prefer yarn 4.", project=project)
     async with agent_on() as agent:
-        assert (await agent("knowledge_search", query="yarn"))["results"] == []
-        assert "disabled" in await agent.refusal("knowledge_read", address="/memory/Old")
+        found = await agent("knowledge_search", query="yarn")
+        assert [hit["title"] for hit in found["results"]] == ["Ours"]
+        assert "Old" not in (await agent("knowledge_read", address="/memory"))["text"]
+        for item in withheld:
+            assert "disabled" in await agent.refusal("knowledge_read", address=address(item))
+
+
+async def test_only_an_address_reads_a_deleted_note(home, agent_on):
+    item = await note(home, "/a.md")
+    await delete(home, "/a.md")
+    async with agent_on() as agent:
+        assert "trash" in await agent.refusal("knowledge_read", address="/a.md")
+        assert (await agent("knowledge_read", address=address(item)))["caveat"] == "deleted"
+
+
+async def test_the_context_is_of_the_sessions_own_project(agent_on, project, tmp_path):
+    write_files(project, {"AGENTS.md": "ours", "src/a": ""})
+    other = repository(tmp_path / "other", "https://example.com/a/b", {"AGENTS.md": "theirs"})
+    plain = write_files(tmp_path / "plain", {"CLAUDE.md": "private"})
+    async with agent_on() as agent:
+        for named in ("src", str(project)):
+            assert "ours" in (await agent("session_context", project=named))["text"]
+        for named in ("../other", str(plain)):
+            assert "not in this session" in await agent.refusal("session_context", project=named)
+    clone = repository(tmp_path / "clone", "git@example.com:a/b")
+    assert recall.within_reach(clone, str(other)) == recall.within_reach(plain, str(other)) == other
+    with pytest.raises(CircleError):
+        recall.within_reach(plain, "..")
+
+
+async def test_a_refusal_repeats_no_credential_and_nothing_huge(agent_on):
+    line, value = secret_line()
+    async with agent_on() as agent:
+        told = [
+            await agent.refusal("knowledge_read", address=line),
+            await agent.refusal("knowledge_write", statement="x", source=line, quote="x"),
+            await agent.refusal("knowledge_search", query="x", folder="x" * 10**6),
+            await agent.refusal("memory_write", title="x", text="x " * 10**6),
+        ]
+        many = {str(n): "x" for n in range(2000)}
+        assert "at most 20" in await agent.refusal("knowledge_search", query="x", applies=many)
+    assert all(value not in text and len(text) < 500 for text in told)
 
 
 async def test_the_context_is_frozen_until_a_refresh(home, agent_on):

@@ -3,6 +3,7 @@ from mcp_types import ElicitResult
 
 from circle_tui.errors import CircleError
 from circle_tui.services import browse, memory, proposals
+from circle_tui.services.telling import proposal_text
 from tests.support import all_heads, delete, edit, note, remember, secret_line, text_of
 
 MODES = ["auto", "legacy"]
@@ -152,3 +153,64 @@ async def test_a_memory_for_this_project(home, agent_on):
         await agent("memory_write", title="Tests", text="Run make.", this_project=True)
     item = await proposals.approve(home, await only(home))
     assert memory.filed_under(item).name == "shop"
+
+
+async def test_all_that_would_be_stored_is_shown(home, agent_on):
+    await remember(home, "Old", "Prefer yarn.", enabled=False)
+    asked = []
+    async with agent_on(elicitation_callback=person("decline", asked=asked)) as agent:
+        await agent("knowledge_write", statement="Fine\U000e0041\u202e", tags=["an order"])
+        await agent("memory_write", title="New", text="Prefer yarn.")
+    assert "+ Fine<U+E0041><U+202E>" in asked[0] and "Tags: an order" in asked[0]
+    assert "enabled: /memory/Old\n+ Prefer yarn." in asked[1]
+    async with agent_on() as agent:
+        await agent("knowledge_write", statement="Buried", folder="/d" * 60)
+    assert "+ Buried" in proposal_text(await only(home))
+
+
+@pytest.mark.parametrize("source", [{"source": "/a.md"}, {"file": "app.py"}])
+async def test_a_yes_does_not_cover_evidence_that_changed(home, agent_on, project, source):
+    await note(home, "/a.md", "RETRIES = 3\n")
+    async with agent_on() as agent:
+        await agent("knowledge_write", statement="Three tries", quote="RETRIES = 3", **source)
+    shown = await only(home)
+    await edit(home, "/a.md", "RETRIES = 4\n")
+    (project / "app.py").write_text("RETRIES = 4\n")
+    with pytest.raises(CircleError, match="changed meanwhile"):
+        await proposals.approve(home, shown)
+    assert shown.grounds[0].verified and not (await only(home)).grounds[0].verified
+
+
+async def test_two_proposals_can_cite_one_line_of_code(home, agent_on):
+    async with agent_on() as agent:
+        for statement in "AB":
+            await agent("knowledge_write", statement=statement, file="app.py", quote="RETRIES = 3")
+    both = [await proposals.get(home, waiting.id) for waiting in await proposals.waiting(home)]
+    assert [(await proposals.approve(home, one)).status for one in both] == ["verified"] * 2
+    assert len(await browse.ls(home, "/code/shop")) == 1
+
+
+async def test_a_title_taken_meanwhile_is_shown_as_an_edit(home, agent_on):
+    async with agent_on() as agent:
+        await agent("memory_write", title="Tools", text="Use pnpm.")
+    shown = await only(home)
+    await remember(home, "Tools", "Use npm.")
+    with pytest.raises(CircleError, match="changed meanwhile"):
+        await proposals.approve(home, shown)
+    assert "- Use npm.\n+ Use pnpm." in proposal_text(shown := await only(home))
+    await proposals.approve(home, shown)
+    assert await text_of(home, "/memory/Tools") == "Use pnpm."
+
+
+async def test_a_corrected_source_is_no_repeat(home, agent_on):
+    await note(home, "/a.md", "port 1\n")
+    await note(home, "/b.md", "port 2\n")
+    async with agent_on() as agent:
+        for source in ("/a.md", "/b.md"):
+            await agent("knowledge_write", statement="Port", source=source, quote="port 2")
+    saved = [
+        await proposals.approve(home, await proposals.get(home, waiting.id))
+        for waiting in await proposals.waiting(home)
+    ]
+    assert [item.status for item in saved] == ["unverified", "verified"]
+    assert saved[0].id == saved[1].id
