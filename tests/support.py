@@ -2,7 +2,6 @@
 
 import random
 import string
-import subprocess
 from pathlib import Path
 
 import httpx
@@ -72,16 +71,10 @@ async def settle(*homes):
     return [(await sync.status(home)).state for home in homes]
 
 
-def git(folder, *words):
-    person = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    run = ["git", "-C", folder, *person, *words]
-    return subprocess.run(run, capture_output=True, text=True, check=True).stdout
-
-
 def repository(folder, remote=None, files=None):
-    """A git repository with no commit yet."""
-    folder.mkdir(parents=True)
-    git(write_files(folder, files or {}), "init")
-    if remote:
-        git(folder, "remote", "add", "origin", remote)
-    return folder
+    """A git repository with no commit yet, written by hand so that no test needs git."""
+    config = f'[remote "origin"]\n\turl = "{remote}"\n' if remote else ""
+    for name in ("objects", "refs"):
+        (folder / ".git" / name).mkdir(parents=True)
+    own = {".git/HEAD": "ref: refs/heads/main\n", ".git/config": config}
+    return write_files(folder, own | (files or {}))

@@ -1,5 +1,4 @@
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -17,6 +16,7 @@ from circle_tui.services import (
     trash,
 )
 from circle_tui.services.addresses import address
+from tests import support
 from tests.support import all_heads, delete, do, edit, note, paths, text_of, write_files
 
 NOTE = "# Limits\n\nThe timeout is 30s.\nRetries: 3\n"
@@ -25,9 +25,7 @@ CHANGED = "source changed: may be out of date"
 
 
 def repository(folder, remote="https://example.com/acme/shop.git", files=None):
-    subprocess.run(["git", "init", "-q", folder], check=True)
-    subprocess.run(["git", "-C", folder, "remote", "add", "origin", remote], check=True)
-    return write_files(folder, files or {"src/config.py": CODE})
+    return support.repository(folder, remote, files or {"src/config.py": CODE})
 
 
 async def label(home, item, project=None):
