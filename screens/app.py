@@ -84,7 +84,7 @@ class CircleApp(Shell):
                     self.busy -= 1
 
     async def catch_up(self) -> None:
-        seen = await home.generation(self.home), await sync.status(self.home)
+        seen = await home.generation(self.home), await sync.status_with(self.home, self._worker)
         changed = seen[0] != self._generation or (
             seen[1] != self.status and isinstance(self.page, SyncPage)
         )

@@ -1,11 +1,15 @@
 """Starting the MCP server."""
 
+import asyncio
 from pathlib import Path
 
 import click
 
 from circle_tui.cli.common import FOLDER, in_home
 from circle_tui.services.home import Home
+
+# The agent's first requests are answered before sync loads its HTTP client.
+HEAD_START_SECONDS = 1
 
 
 @click.command()
@@ -15,4 +19,17 @@ async def mcp(home: Home, project: Path) -> None:
     """Serve Circle's tools to an agent, over standard input and output."""
     from circle_tui.tools.server import build
 
-    await build(home, project.absolute()).run_stdio_async()
+    server = build(home, project.absolute())
+    syncing = asyncio.create_task(_keep_current(home))
+    try:
+        await server.run_stdio_async()
+    finally:
+        syncing.cancel()
+        await asyncio.wait([syncing])
+
+
+async def _keep_current(home: Home) -> None:
+    await asyncio.sleep(HEAD_START_SECONDS)
+    from circle_tui.services import sync
+
+    await sync.worker(home).run()

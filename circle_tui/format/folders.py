@@ -29,7 +29,7 @@ def join(folder_path: str, name: str) -> str:
 def survey(folders: Mapping[str, Folder]) -> dict[str, Place]:
     """Each folder's path and whether it is troubled."""
     paths: dict[str, str] = {}  # a parent always comes before its children
-    for id in folders:
+    for id in sorted(folders):  # so that every device cuts a ring at the same place
         chain: dict[str, None] = {}
         at: str | None = id
         # The last places of deleted folders can form a ring; it then hangs from the root.

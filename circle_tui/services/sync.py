@@ -133,6 +133,14 @@ def status(db: Db) -> Status:
     return Status(state, url, device, pending, conflicts, set_aside, last_synced, problem, next)
 
 
+async def status_with(home: Home, worker: Worker) -> Status:
+    """The status, or why `worker` cannot even record one."""
+    stored, failure = await status(home), worker.failure
+    if failure and stored.url:
+        return stored._replace(state="paused", problem=failure.message, next=failure.next)
+    return stored
+
+
 @reads
 def details(db: Db, limit: int = 50) -> Details:
     if not ledger.binding(db):
@@ -223,11 +231,12 @@ async def sync(
 
 async def watch(home: Home) -> AsyncIterator[tuple[Status, list[Activity]]]:
     """Run the worker, and yield each new status with what was done since the last one."""
-    working = asyncio.create_task(worker(home).run())
+    syncer = worker(home)
+    working = asyncio.create_task(syncer.run())
     shown, seen = None, await home.store.read(activity.latest, 1)
     try:
         while not working.done():
-            now, news = await status(home), await home.store.read(_since, seen)
+            now, news = await status_with(home, syncer), await home.store.read(_since, seen)
             if news or now._replace(last_synced=None) != shown:
                 shown, seen = now._replace(last_synced=None), news or seen
                 yield now, news[::-1]

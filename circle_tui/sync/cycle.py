@@ -84,24 +84,30 @@ class Cycle:
 
     async def _settle(self, retry_refused: bool) -> wire.State:
         for round in range(MAX_ROUNDS):
-            state = self._checked(await self._hub.call(wire.State, "state"))
-            # With nothing to do, that was the only request, and nothing is written.
-            if not await self._store.read(_differs, state, retry_refused):
+            # With nothing to do, this is the only request, and nothing is written.
+            if state := await self._agreed(retry_refused):
                 return state
             try:
-                async with self._lease.held():
-                    return await self._exchange()
+                async with self._lease.held() as waited:
+                    # The process that we waited for has probably done it all.
+                    state = await self._agreed(retry_refused) if waited else None
+                    return state or await self._exchange()
             except (Rewritten, LeaseLost):
                 if await self._store.read(ledger.binding) != self._binding:
                     raise LeaseLost from None
             except Refused as refused:
                 if refused.code == "SYNC_OBJECT_MISSING" and round == 0:
                     await self._store.write(ledger.start_over)
-                elif refused.code not in _OVERTAKEN:
+                # A session that is gone was closed by another process, or lost in a restore.
+                elif refused.code not in _OVERTAKEN and (refused.status != 404 or round > 2):
                     raise
                 # Devices that keep overtaking each other need to fall out of step.
                 await self._world.sleep(self._world.chance.uniform(0, 0.05 * round))
         raise Halt("offline", _("The Hub kept changing during this sync."), _("Sync again."))
+
+    async def _agreed(self, retry_refused: bool) -> wire.State | None:
+        state = self._checked(await self._hub.call(wire.State, "state"))
+        return None if await self._store.read(_differs, state, retry_refused) else state
 
     async def _exchange(self) -> wire.State:
         if await self._store.read(ledger.binding) != self._binding:
@@ -126,7 +132,7 @@ class Cycle:
 
     async def _recover_commit(self) -> None:
         """After a lost reply, the receipt says whether that commit happened."""
-        if commit := await self._store.read(Db.fact, "commit"):
+        if commit := await self._lease.read(Db.fact, "commit"):
             try:
                 id, epoch = commit["operation_id"], commit["epoch"]
                 await self._hub.call(wire.Result, "operation", id, epoch=epoch)
@@ -157,11 +163,15 @@ class Cycle:
             opened = await hub.call(wire.Session, "session", body=body | {"base_snapshot": None})
         self._checked(opened.state)
         await self._lease.write(_remember_session, opened.session_id)
-        return Session(hub, opened, self._store, self._lease, self._world, self._progress)
+        return Session(hub, opened, self._lease, self._world, self._show)
+
+    def _show(self, direction: str, done: int, known: int) -> None:
+        self._lease.transfer = direction, done, known
+        self._progress(direction, done, known)
 
     async def _close(self, session: Session) -> None:
         """Sessions of interrupted syncs stayed open until now, to keep what they had uploaded."""
-        for id in await self._store.read(Db.fact, "sessions") or ():
+        for id in await session.read(Db.fact, "sessions") or ():
             with suppress(Refused, Halt):  # one that stays open expires by itself
                 await self._hub.call(wire.Reply, "abort", id, session.operation())
         await session.write(_finish, self._world.now(), self.sent, self.received)

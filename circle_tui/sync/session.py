@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 from circle_tui.format import wire
 from circle_tui.format.canonical import Invalid
 from circle_tui.i18n import _
-from circle_tui.store.file import Store
 from circle_tui.sync.http import HubClient, R
 from circle_tui.sync.lease import Lease
 from circle_tui.sync.world import World
@@ -25,7 +24,6 @@ class Session:
         self,
         hub: HubClient,
         opened: wire.Session,
-        store: Store,
         lease: Lease,
         world: World,
         progress: Progress,
@@ -33,7 +31,7 @@ class Session:
         self.hub = hub
         self.id = opened.session_id
         self.state = opened.state
-        self.read = store.read
+        self.read = lease.read
         self.write = lease.write
         self.world = world
         self.progress = progress

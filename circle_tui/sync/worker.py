@@ -6,9 +6,9 @@ from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING, Any
 
 from circle_tui.errors import CircleError
-from circle_tui.store.db import Db
+from circle_tui.store.db import Db, StoreFailure
 from circle_tui.store.file import Store
-from circle_tui.sync import ledger
+from circle_tui.sync import lease, ledger
 from circle_tui.sync.ledger import Binding, Halt
 from circle_tui.sync.tokens import Tokens
 from circle_tui.sync.world import World
@@ -22,25 +22,38 @@ MAX_DEBOUNCE_LOOKS = 20
 POLL_SECONDS = 30
 LONG_POLL_SECONDS = 50
 MAX_BACKOFF_SECONDS = 120
+STORE_RETRY_SECONDS = 5
 
 
 class Worker:
-    """While a transfer runs, `transfer` is its direction and its objects done and known."""
+    """`failure` is a fault of the store, such as a full disk, which the store cannot record."""
 
     def __init__(self, store: Store, tokens: Tokens, world: World) -> None:
-        self.transfer: tuple[str, int, int] | None = None
+        self.failure: StoreFailure | None = None
+        self._ours: lease.Transfer | None = None
+        self._theirs: lease.Transfer | None = None
         self._store = store
         self._tokens = tokens
         self._world = world
 
+    @property
+    def transfer(self) -> lease.Transfer | None:
+        """What is on its way for this home, whichever process carries it."""
+        return self._ours or self._theirs
+
     async def run(self) -> None:
         while True:
-            binding = await self._store.read(ledger.binding)
-            # Disconnecting, from any process, cancels whatever request is under way.
-            await _first(self._rebound(binding), *([self._serve(binding)] if binding else []))
+            try:
+                binding = await self._store.read(ledger.binding)
+                # Disconnecting, from any process, cancels whatever request is under way.
+                await _first(self._rebound(binding), *([self._serve(binding)] if binding else []))
+            except StoreFailure as failure:
+                self.failure = failure
+                await self._world.sleep(STORE_RETRY_SECONDS)
 
     async def _rebound(self, binding: Binding | None) -> None:
         while await self._store.read(ledger.binding) == binding:
+            self._theirs = binding and await self._store.read(lease.transfer, self._world.now())
             await self._world.sleep(2 * LOOK_SECONDS)
 
     async def _serve(self, binding: Binding) -> None:
@@ -56,13 +69,15 @@ class Worker:
                     while True:
                         cycle = Cycle(self._store, binding, hub, self._world, self._show)
                         state = await cycle.run()
-                        failures, self.transfer = 0, None
+                        failures, self.failure, self._ours, self._theirs = 0, None, None, None
                         await _first(self._changed_here(), self._changed_there(hub, state))
+            except StoreFailure:
+                raise
             except CircleError as error:
-                failures, self.transfer = failures + 1, None
+                failures, self.failure, self._ours = failures + 1, None, None
                 await self._back_off(error, failures)
             finally:
-                self.transfer = None
+                self._ours = None
 
     async def _back_off(self, error: CircleError, failures: int) -> None:
         if not isinstance(error, Halt):
@@ -103,7 +118,7 @@ class Worker:
         return await self._pause(1)
 
     def _show(self, direction: str, done: int, known: int) -> None:
-        self.transfer = direction, done, known
+        self._ours = direction, done, known
 
 
 async def _first(*waits: Coroutine[Any, Any, None]) -> None:

@@ -14,14 +14,15 @@ import httpx
 from circle_tui.format.wire import Limits
 from circle_tui.hub import schema, server
 from circle_tui.hub.database import FILE_NAME, Database
-from circle_tui.hub.settings import Settings
+from circle_tui.hub.settings import CAPABILITIES, PURGE_CONFIRMATION, Settings
 from tests.simulation.machines import Clock
 
 FAULTS = [
     *("dropped", "repeated", "repeated late", "lost reply", "corrupt request", "corrupt reply"),
     *("401", "429", "503", "expired session", "hub crash"),
 ]
-OURS = Settings()
+# The owner's confirmation of a purge is a page for a browser, and is tested in one.
+OURS = Settings(capabilities=CAPABILITIES - {PURGE_CONFIRMATION})
 PLAIN = Settings(
     limits=Limits(batch_objects=8, page_items=5), requests_per_minute=120, capabilities=frozenset()
 )

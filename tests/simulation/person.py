@@ -18,21 +18,28 @@ class Person:
         self._written = 0
         self._wordy = chance.random() < 0.15
         actions = [
-            *(self.new_note, self.new_folder, self.cite, self.remember, self.switch_memory),
+            *(
+                self.new_note,
+                self.new_folder,
+                self.cite,
+                self.cite,
+                self.remember,
+                self.switch_memory,
+            ),
             *(self.edit, self.edit, self.move, self.move_folder, self.rename),
             *(self.delete, self.restore, self.resolve, self.resolve),
         ]
         # Each seed favours a few actions, which reaches rare meetings sooner than an even mix.
         self._actions = actions + 4 * chance.sample(actions, 3)
 
-    async def plan(self, home):
-        """The name of an action that is possible now, and its change."""
+    async def plan(self, home, action=None):
+        """The name of `action`, or of any that is possible now, and its change."""
         while True:
-            action = self._chance.choice(self._actions)
+            action = action or self._chance.choice(self._actions)
             try:
                 return action.__name__, await action(home)
             except _NothingToPick:
-                continue
+                action = None
 
     async def new_note(self, home):
         path = f"{self._chance.choice(FOLDERS)}/{self._chance.choice(NAMES[:2])}.md"
@@ -64,7 +71,8 @@ class Person:
 
     async def move(self, home, which="kind <> 'folder'"):
         item = self._pick(home, f"{which} AND folder IS NOT NULL")
-        return await edits.move(home, item.id, self._pick(home, "kind = 'folder'").path + "/")
+        into = self._pick(home, f"kind = 'folder' AND i.id NOT IN ('{item.id}', '{item.folder}')")
+        return await edits.move(home, item.id, into.path + "/")
 
     async def move_folder(self, home):
         return await self.move(home, "kind = 'folder'")
@@ -103,7 +111,8 @@ class Person:
         found = items.select(home.store.device.db, f"{condition} ORDER BY i.id")
         if not found:
             raise _NothingToPick
-        return self._chance.choice(found)
+        # The first ids are everyone's favourites, so that devices meet on one item.
+        return self._chance.choice(found[: self._chance.choice([2, None])])
 
 
 class _NothingToPick(Exception):

@@ -1,4 +1,4 @@
-"""One seed: people work on several devices while things go wrong; then all is healed and checked."""
+"""One seed: work on several devices while things go wrong, then healing, then the checks."""
 
 import asyncio
 import random
@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from circle_tui.errors import CircleError
-from circle_tui.services import changes, conflicts, memory, sync
+from circle_tui.services import changes, conflicts, memory, modes, sync
 from circle_tui.store import changes as stored_changes
 from circle_tui.store import items
 from circle_tui.store.db import StoreFailure
@@ -27,6 +27,8 @@ YEAR = 365 * 86_400
 HEALING_ROUNDS = 6
 # In virtual seconds. A story that is still going by then never ends.
 DEADLINE = 20_000
+
+_ANY_CONFLICT = f"SELECT 1 FROM items i WHERE {items.TO_SETTLE}"
 
 
 def play(seed, tell=lambda line: None):
@@ -70,10 +72,15 @@ class Story:
 
         self._network.faults = chance.sample(FAULTS, chance.randint(1, len(FAULTS)))
         self._network.rate = chance.choice([0.02, 0.05, 0.15])
-        rare = [self.wrong_clock, self.back_up_or_restore_hub, self.back_up_or_copy_home]
-        events = 12 * [self.work] + 5 * [self.sync] + [self.take_over]
+        rare = [
+            self.wrong_clock,
+            self.switch_mode,
+            self.back_up_or_restore_hub,
+            self.back_up_or_copy_home,
+        ]
+        events = 12 * [self.work] + 6 * [self.sync] + [self.take_over]
         events += 2 * [event for event in rare if chance.random() < 0.3]
-        for _ in range(chance.randint(20, 36)):
+        for _ in range(chance.randint(20, 40)):
             await chance.choice(events)(chance.choice(self._devices))
             await asyncio.sleep(chance.choice([0, 0.1, 0.5, 3]))
 
@@ -82,19 +89,19 @@ class Story:
         await self._heal()
         await self._check()
 
-    async def work(self, device):
+    async def work(self, device, action=None):
         home = self._home(device)
         try:
-            action, change = await self._person.plan(home)
+            name, change = await self._person.plan(home, action)
             await asyncio.sleep(self._chance.choice([0, 0, 0.5]))  # a sync may come in between
-            await self._save(device, action, change)
+            await self._save(device, name, change)
         except StoreFailure:
             raise
         except CircleError as refusal:
             self._note(device, "refused", refusal.code)
 
     async def sync(self, device, mishap=None):
-        """In the background, so that it overlaps with work and with other syncs."""
+        """In the background, so that it can overlap with work and with other syncs."""
         if not mishap and self._chance.random() < 0.25:
             mishap = self._at_some_step(self._crash)
 
@@ -105,6 +112,10 @@ class Story:
                 self._note(device, "sync", f"{status.state} {status.problem}")
 
         self._syncs.append(asyncio.create_task(run()))
+        await asyncio.wait(self._syncs[-1:], timeout=self._chance.choice([0, 0.3, 10]))
+        # A person who sees a conflict often settles it at once.
+        if self._chance.random() < 0.6 and device.db.value(_ANY_CONFLICT):
+            await self.work(device, self._person.resolve)
 
     async def take_over(self, device):
         """A process freezes for longer than its lease lasts, and wakes after another took it."""
@@ -119,6 +130,22 @@ class Story:
         await asyncio.sleep(EXPIRY_SECONDS)
         await self.work(device)
         await self.sync(device)
+
+    async def switch_mode(self, device):
+        """Over the faulty network too. The other devices are asked only later, if at all."""
+        home = self._home(device)
+        try:
+            standing = await modes.current(home)
+            if standing.agreed:
+                purge = await modes.go_local(home, await modes.impact(home))
+                self._note(device, "went local", purge.stage)
+            else:
+                await modes.go_hub(home, await modes.offer(home))
+                self._note(device, "agreed to upload")
+        except StoreFailure:
+            raise
+        except CircleError as refusal:
+            self._note(device, "mode kept", refusal.code)
 
     async def wrong_clock(self, device):
         clock = self._chance.choice([device.clock, device.clock, self._site.clock])
@@ -146,14 +173,20 @@ class Story:
 
     async def _heal(self):
         """The person does only what Circle asks for. Conflicts may stay."""
-        for _ in range(HEALING_ROUNDS):
+        for n in range(HEALING_ROUNDS):
             for device in self._devices:
                 status = (await sync.sync(self._home(device))).status
                 self._tell(f"{device.path.name} heals: {status.state} {status.problem}")
+                if status.state in ("local_only", "paused") and await self._is_asked(device):
+                    home = self._home(device)
+                    await modes.go_hub(home, await modes.offer(home))
                 if "passes the limits" in str(device.db.column("SELECT reason FROM set_aside")):
                     await self._make_room(device)
-            if invariants.settled(self._devices):
-                return
+                if n and invariants.settled(self._devices):
+                    return
+
+    async def _is_asked(self, device):
+        return not (await modes.current(self._home(device))).agreed
 
     async def _make_room(self, device):
         home = self._home(device)
@@ -182,11 +215,8 @@ class Story:
 
         revisions, db = await self._home(device).store.write(commit)
         self._saved += [invariants.Saved.of(device, db, new) for new in revisions]
-        told = [
-            f"{r.kind.name} {r.item_id[:4]}@{r.id[:4]} {r.name[:8]} in {(r.folder or '')[:4]}"
-            for r in revisions
-        ]
-        self._note(device, action, "; ".join(told))
+        if revisions:
+            self._note(device, action, "; ".join(map(_brief, revisions)))
 
     async def _connect(self, device):
         home = self._home(device)
@@ -213,3 +243,7 @@ class Story:
     def _note(self, device, what, detail=""):
         self.seen[what] += 1
         self._tell(f"{device.path.name} {what} {detail}")
+
+
+def _brief(new):
+    return f"{new.kind.name} {new.item_id[:4]}@{new.id[:4]} {new.name[:8]} in {new.folder!s:.4}"
