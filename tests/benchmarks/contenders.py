@@ -15,6 +15,7 @@ from pathlib import Path
 
 from tests.benchmarks.corpora import QUERIES
 from tests.benchmarks.measure import Cost, Program, cpu_so_far
+from tests.benchmarks.sessions import first_reply
 
 CIRCLE = [str(Path(sys.executable).with_name("circle"))]
 
@@ -69,6 +70,12 @@ class Circle:
 
     def search(self, n):
         return self.home.run("search", QUERIES[n % len(QUERIES)], expect=".md")
+
+    def mcp_search(self, n):
+        return self.session.call("knowledge_search", query=QUERIES[n % len(QUERIES)], limit=10)
+
+    def first_reply(self, n):
+        return first_reply(self.home, "mcp")
 
     def context(self, n):
         """With memory nearly full, and an instruction file at its limit."""
@@ -128,7 +135,21 @@ class Qmd:
     def search(self, n):
         return self.home.run("search", QUERIES[n % len(QUERIES)], expect="qmd://kb/")
 
+    def mcp_search(self, n):
+        searches = [{"type": "lex", "query": QUERIES[n % len(QUERIES)]}]
+        return self.session.call("query", searches=searches, rerank=False, limit=10)
+
     context = search  # it has no such command, so the start-up to beat is that of its search
+
+
+class BareServer:
+    name = "bare SDK server"
+
+    def __init__(self, work):
+        self.home = Program([sys.executable, str(Path(__file__).with_name("bare_server.py"))], work)
+
+    def first_reply(self, n):
+        return first_reply(self.home)
 
 
 class Joplin:

@@ -1,10 +1,12 @@
 """Circle against its targets. Each function yields the rows of a Markdown table."""
 
 import asyncio
+from contextlib import ExitStack
 
 from tests.benchmarks import corpora
-from tests.benchmarks.contenders import Circle, Joplin, Qmd, installed
+from tests.benchmarks.contenders import BareServer, Circle, Joplin, Qmd, installed
 from tests.benchmarks.measure import mebibytes, race
+from tests.benchmarks.sessions import session
 
 # Rounds of a job that takes many seconds, and of one that takes about one.
 FEW, MANY = 3, len(corpora.QUERIES)
@@ -23,6 +25,7 @@ def against_peers(work, notes, hub):
     yield _limit("Disk after it", mebibytes(circle.home.user), "MiB", 26)
     yield from _compare("`circle search`", "search", 2 * MANY, circle, qmd, 0.4)
     yield from _compare("`circle context`", "context", 2 * MANY, circle, qmd, 0.4)
+    yield from over_mcp(work, circle, qmd)
 
     long = pair("long", Qmd, corpora.long_notes(notes))
     yield from _compare("Import 100 long notes", "import_", FEW, *long, 0.5)
@@ -37,6 +40,16 @@ def against_peers(work, notes, hub):
         joplin.import_(0)
     yield from _compare("Write one item", "write", MANY, circle, joplin, 0.4)
     yield from _compare("The app's first screen", "first_screen", MANY, circle, joplin, 0.5)
+
+
+def over_mcp(work, circle, qmd):
+    with ExitStack() as sessions:
+        for one in filter(None, (circle, qmd)):
+            one.session = sessions.enter_context(session(one.home, "mcp"))
+            race(MANY, one.mcp_search)  # warms it
+        yield from _compare("MCP search, warm", "mcp_search", 20 * MANY, circle, qmd, 0.5)
+    bare = BareServer(work / "bare")
+    yield from _compare("MCP first reply", "first_reply", 2 * MANY, circle, bare, 1.2)
 
 
 def at_ten_times(work, notes, hub):
@@ -80,11 +93,15 @@ def _compare(label, job, rounds, ours, theirs, target, figure="seconds"):
     costs = race(rounds, *(getattr(one, job) for one in (ours, theirs) if one))
     mine, other = getattr(costs[0], figure), getattr(costs[-1], figure)
     if theirs:
-        peer = f"{theirs.name} {other:.2f} s".strip()
-        yield _row(label, f"{mine:.2f} s", peer, f"{mine / other:.2f}", mine / other, target)
+        peer = f"{theirs.name} {_time(other)}".strip()
+        yield _row(label, _time(mine), peer, f"{mine / other:.2f}", mine / other, target)
     else:
-        yield f"| {label} | {mine:.2f} s | not installed | | ≤ {target} | unknown |"
+        yield f"| {label} | {_time(mine)} | not installed | | ≤ {target} | unknown |"
     return costs[0]
+
+
+def _time(seconds):
+    return f"{seconds:.2f} s" if seconds >= 0.1 else f"{1000 * seconds:.1f} ms"
 
 
 def _limit(label, value, unit, target):
