@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from circle_tui.format.objects import receive
+from tests.hub.support import Site
+
 PINNED = {
     "discovery": "006b5fdc95a8d7a394f310a14d268377fdda8816346f7688712693b1cc53a84f",
     "encoding": "838f5ea2726972f1cf8dc58e3c8833a32d05de299ddc3ea21d56589050a725c7",
@@ -28,3 +31,21 @@ def vectors(request):
         assert hashlib.sha256(data).hexdigest() == digest, f"{name}.json is not the pinned file"
         loaded[name] = json.loads(data)
     return loaded
+
+
+@pytest.fixture
+def site(tmp_path):
+    site = Site(tmp_path / "hub")
+    yield site
+    site.hub.close()
+
+
+@pytest.fixture
+def objects(vectors):
+    """Each object by its id and, if it has one, by its name."""
+    named = vectors["exchange"]["objects"]
+    given = {each["id"]: each for each in [*vectors["scenarios"]["objects"], *named.values()]}
+    return {
+        key: receive(each["id"], each["canonical"].encode())
+        for key, each in (given | named).items()
+    }

@@ -5,26 +5,9 @@ import pytest
 
 from circle_tui.format import wire
 from circle_tui.format.graph import bottom_up
-from circle_tui.format.objects import note_bytes, receive
-from tests.hub.support import Site, new_id, ok, refusal
-
-
-@pytest.fixture
-def site(tmp_path):
-    site = Site(tmp_path / "hub")
-    yield site
-    site.hub.close()
-
-
-@pytest.fixture
-def objects(vectors):
-    """Each object by its id and, if it has one, by its name."""
-    named = vectors["exchange"]["objects"]
-    given = {each["id"]: each for each in [*vectors["scenarios"]["objects"], *named.values()]}
-    return {
-        key: receive(each["id"], each["canonical"].encode())
-        for key, each in (given | named).items()
-    }
+from circle_tui.format.objects import note_bytes
+from tests.hub.support import new_id, ok, refusal
+from tests.hub.test_modes import switch
 
 
 async def push(device, objects, name, **members):
@@ -120,6 +103,13 @@ async def test_errors_have_the_form_of_those_a_hub_may_emit(site, vectors):
     assert refusal(response) == (case["status"], case["body"]["code"])
     assert response.json().keys() - {"state"} == case["body"].keys()
     assert 1 <= len(response.json()["detail"]) <= 2000
+
+    case = cases["purge-confirmation-required"]
+    site.restart()
+    response = await switch(device, "local")
+    assert refusal(response) == (case["status"], case["body"]["code"])
+    assert response.json().keys() == case["body"].keys()
+    assert response.json()["confirmation"].keys() == case["body"]["confirmation"].keys()
 
 
 async def test_discovery(site, vectors):
