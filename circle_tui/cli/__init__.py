@@ -34,6 +34,7 @@ COMMANDS = {
     "review": "review:review",
     "mcp": "mcp:mcp",
     "connect": "connect:connect",
+    "login": "connect:login",
     "disconnect": "connect:disconnect",
     "sync": "sync:sync",
     "status": "sync:status",

@@ -42,7 +42,7 @@ async def _watch(home: Home) -> None:
     async for status, news in syncing.watch(home):
         for activity in news:
             tell(activity.text)
-        await _print(home, status)
+        await print_status(home, status)
 
 
 async def _sync_once(home: Home) -> None:
@@ -54,10 +54,10 @@ async def _sync_once(home: Home) -> None:
     status = outcome.status
     counts = {"sent": outcome.sent, "received": outcome.received}
     if status.state in ("synced", "conflicts"):
-        return await _print(home, status, counts)
+        return await print_status(home, status, counts)
     message = status.problem or f"{status.label}."
     error = {"code": status.state, "message": message, "next": _next(status)}
-    await _print(home, status, counts | {"error": error})
+    await print_status(home, status, counts | {"error": error})
     sys.exit(1)
 
 
@@ -65,12 +65,12 @@ async def _sync_once(home: Home) -> None:
 @in_home
 async def status(home: Home) -> None:
     """Say how sync stands, without asking the Hub."""
-    await _print(home, await syncing.status(home))
+    await print_status(home, await syncing.status(home))
 
 
-def _members(status: syncing.Status) -> dict[str, Any]:
-    members = status._asdict() | {"last_synced": iso(status.last_synced)}
-    return members | {"problem": status.problem or None, "next": _next(status) or None}
+def members(status: syncing.Status) -> dict[str, Any]:
+    plain = status._asdict() | {"last_synced": iso(status.last_synced)}
+    return plain | {"problem": status.problem or None, "next": _next(status) or None}
 
 
 def _next(status: syncing.Status) -> str:
@@ -84,7 +84,9 @@ def _next(status: syncing.Status) -> str:
     return advice.get(status.state, "")
 
 
-async def _print(home: Home, status: syncing.Status, more: dict[str, Any] | None = None) -> None:
+async def print_status(
+    home: Home, status: syncing.Status, more: dict[str, Any] | None = None
+) -> None:
     lines = [status.label + (f" · {status.url}" if status.url else "")]
     if more and (more["sent"] or more["received"]):
         lines.append(_("Sent {sent:,}, received {received:,}").format_map(more))
@@ -98,4 +100,4 @@ async def _print(home: Home, status: syncing.Status, more: dict[str, Any] | None
         name = item.label if item else _("an item on the Hub")
         lines.append(_("Set aside: {item}. {reason}").format(item=name, reason=reason))
     text = "\n".join(filter(None, [*lines, status.problem, _next(status)]))
-    emit(_members(status) | {"refused": refused} | (more or {}), text)
+    emit(members(status) | {"refused": refused} | (more or {}), text)

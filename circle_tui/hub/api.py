@@ -28,6 +28,7 @@ from circle_tui.hub import (
     transfer,
 )
 from circle_tui.hub.database import Database
+from circle_tui.hub.oauth import OAuth
 from circle_tui.hub.purge_page import PurgePage
 from circle_tui.hub.rate import RateLimit
 from circle_tui.hub.refusals import RETRY_SECONDS, Refused
@@ -83,6 +84,7 @@ class Api:
             routes.append(PurgePage(database, settings, clock).route)
         if settings.capabilities:
             routes.append(Route(wire.DISCOVERY, self._discovery))
+            routes += OAuth(database, clock).routes
         expected = (Refused, Invalid, HTTPException, ClientDisconnect, sa.exc.OperationalError)
         self.app = Starlette(
             routes=routes, exception_handlers=dict.fromkeys(expected, self._refuse)

@@ -13,7 +13,7 @@ from circle_tui.errors import CircleError
 from circle_tui.format import wire
 from circle_tui.format.canonical import Invalid
 from circle_tui.i18n import _, ngettext
-from circle_tui.services import sync
+from circle_tui.services import signin
 from circle_tui.services.asking import asking
 from circle_tui.services.home import Home
 from circle_tui.store import activity
@@ -103,7 +103,7 @@ class Offer(NamedTuple):
     @property
     def description(self) -> str:
         empty = not self.state.snapshot
-        upload = sync.Offer(self.binding, "", self.counts, empty).description
+        upload = signin.describe(self.binding.url, self.counts, empty)
         if self.state.mode == "hub":
             return upload
         return upload + "\n" + _("Your other devices upload only after a yes of their own.")

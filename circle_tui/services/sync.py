@@ -1,23 +1,24 @@
-"""Connecting to a Hub, syncing with it, and saying truthfully how things stand.
+"""Syncing with a Hub, and saying truthfully how things stand.
 
 The HTTP client is imported only by what uses it, so that asking for the status stays quick.
 """
 
 import asyncio
-import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
 from typing import NamedTuple
 
-from circle_tui.errors import CircleError
 from circle_tui.i18n import _, ngettext
 from circle_tui.services.home import Home, reads
+from circle_tui.services.signin import Offer as Offer
+from circle_tui.services.signin import connect as connect
+from circle_tui.services.signin import disconnect as disconnect
+from circle_tui.services.signin import probe as probe
 from circle_tui.store import activity, items
 from circle_tui.store.activity import Activity as Activity
 from circle_tui.store.db import Db
 from circle_tui.store.items import Item
-from circle_tui.sync import ledger, tokens
-from circle_tui.sync.ledger import Binding
+from circle_tui.sync import ledger
 from circle_tui.sync.worker import Worker as Worker
 
 WATCH_SECONDS = 0.25
@@ -67,45 +68,6 @@ class Details(NamedTuple):
     recent: list[Activity]
 
 
-class Offer(NamedTuple):
-    """A Hub that answered to a token, and what connecting to it would upload."""
-
-    binding: Binding
-    token: str
-    counts: dict[str, int]
-    hub_is_empty: bool
-
-    @property
-    def description(self) -> str:
-        held = [
-            words.format(n=self.counts[kind])
-            for kind, words in [
-                ("note", ngettext("{n:,} note", "{n:,} notes", self.counts.get("note", 0))),
-                ("entry", ngettext("{n:,} entry", "{n:,} entries", self.counts.get("entry", 0))),
-                (
-                    "memory",
-                    ngettext("{n:,} memory", "{n:,} memories", self.counts.get("memory", 0)),
-                ),
-            ]
-            if kind in self.counts
-        ]
-        return "\n".join(
-            [
-                _("Hub: {url}").format(url=self.binding.url),
-                _("This home will be uploaded, with its history and trash: {what}.").format(
-                    what=", ".join(held)
-                )
-                if held
-                else _("All that this home comes to hold will be uploaded."),
-                _("The account is empty so far.")
-                if self.hub_is_empty
-                else _(
-                    "What the account already holds will be joined with it; nothing is removed."
-                ),
-            ]
-        )
-
-
 class Outcome(NamedTuple):
     """`notices` are repairs that the person should know of."""
 
@@ -152,55 +114,6 @@ def details(db: Db, limit: int = 50) -> Details:
         [SetAside(items.by_id(db, item), reason) for item, reason in refused],
         activity.latest(db, limit),
     )
-
-
-async def probe(home: Home, url: str, token: str, device: str | None = None) -> Offer:
-    """Check the address and the token. Nothing is stored or uploaded."""
-    from circle_tui.format import wire
-    from circle_tui.sync.http import HubClient, Refused, hub_url
-
-    url, token = hub_url(url), token.strip()
-    if not (token and token.isascii() and token.isprintable() and " " not in token):
-        raise CircleError(
-            "bad_token",
-            _("That is not a token."),
-            _("Give just the one line that `circle hub user add` printed."),
-        )
-    async with aclosing(HubClient(url, token, home.world)) as hub:
-        try:
-            await hub.discover()
-            state = await hub.call(wire.State, "state")
-        except Refused:
-            message = _("No Hub answers at {url}.").format(url=url)
-            raise CircleError("no_hub", message, _("Check the address.")) from None
-    device = (device or socket.gethostname()).strip()[:50] or "circle"
-    binding = Binding(
-        *(url, home.world.new_id(), device, state.epoch, tokens.digest(token), ""),
-        *(hub.base_url, hub.capabilities),
-    )
-    counts = "SELECT kind, count(*) FROM items WHERE +live GROUP BY kind"
-    return Offer(
-        binding, token, await home.store.read(lambda db: dict(db.run(counts))), not state.snapshot
-    )
-
-
-async def connect(home: Home, offer: Offer) -> str:
-    """Bind the home, once the person has agreed to the offer. Returns a notice, or nothing."""
-    await disconnect(home)
-    kept_in = await home.tokens.save(offer.binding.client_id, offer.token)
-    await home.store.write(ledger.bind, offer.binding._replace(token_in=kept_in))
-    return {
-        "keyring": "",
-        "file": _("There is no keyring, so the token is in {path}, which only you can read."),
-        "environment": _("The token was not stored: it is taken from CIRCLE_TOKEN each time."),
-    }[kept_in].format(path=home.tokens.file)
-
-
-async def disconnect(home: Home) -> None:
-    """Stops any sync under way and forgets the token. Both copies stay as they are."""
-    if binding := await home.store.read(ledger.binding):
-        await home.store.write(ledger.bind, None)
-        await home.tokens.forget(binding)
 
 
 async def sync(

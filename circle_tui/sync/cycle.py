@@ -1,6 +1,7 @@
 """One sync: pull, repair and push until this home and the Hub agree."""
 
 from contextlib import suppress
+from functools import partial
 
 from circle_tui.errors import CircleError
 from circle_tui.format import wire
@@ -9,7 +10,7 @@ from circle_tui.i18n import _
 from circle_tui.store import activity
 from circle_tui.store.db import Db
 from circle_tui.store.file import Store
-from circle_tui.sync import ledger, tokens
+from circle_tui.sync import ledger, oauth, tokens
 from circle_tui.sync.adopt import adopt
 from circle_tui.sync.download import Download
 from circle_tui.sync.http import HubClient, Refused, sign_in_again
@@ -33,12 +34,14 @@ _OVERTAKEN = {
 async def client_for(
     store: Store, keeper: tokens.Tokens, binding: Binding, world: World
 ) -> HubClient:
-    token = await keeper.load(binding)
-    if token is None:
+    credential = await keeper.load(binding)
+    if credential is None:
         halt = sign_in_again(_("No token for the Hub was found; the keyring may be locked."))
         await note_outcome(store, binding, halt)
         raise halt
-    hub = HubClient(binding.url, token, world)
+    hub = HubClient(binding.url, credential.token, world)
+    hub.identity = credential.identity
+    hub.renew = partial(oauth.renew, hub, keeper, binding) if credential.refresh else None
     hub.base_url, hub.capabilities = binding.base_url, binding.capabilities
     return hub
 
@@ -156,7 +159,7 @@ class Cycle:
             if refused.status != 404:
                 raise
             # It does not know this client or base: it was restored, or is another account.
-            if tokens.digest(hub.token) != binding.credential:
+            if hub.identity != binding.credential:
                 raise _ask_first(_("This token is for another account.")) from None
             await self._lease.write(ledger.start_over)
             await register(hub, binding.client_id, binding.device)

@@ -1,7 +1,8 @@
 """Requests to one Hub. The token goes to that origin only, and no redirect is followed."""
 
+import asyncio
 import ipaddress
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from circle_tui.format import wire
 from circle_tui.format.kinds import MIB
 from circle_tui.i18n import _
 from circle_tui.sync.ledger import Halt
+from circle_tui.sync.tokens import digest
 from circle_tui.sync.world import World
 
 R = TypeVar("R", bound=wire.Reply)
@@ -20,6 +22,7 @@ R = TypeVar("R", bound=wire.Reply)
 MAX_REPLY_BYTES = 16 * MIB
 MAX_WAIT_SECONDS = 120
 ATTEMPTS = 4
+RENEWAL_GRACE_SECONDS = 2
 # A Hub may take minutes to check a very large first commit.
 TIMEOUT = httpx.Timeout(300, connect=10)
 
@@ -66,11 +69,20 @@ def hub_url(typed: str) -> str:
 
 
 class HubClient:
+    """`renew` is given a token that was refused, and returns the next to try, if there is one.
+
+    `just_refreshed` holds from a refresh until the Hub accepts a request, and forbids another.
+    """
+
     def __init__(self, url: str, token: str, world: World) -> None:
         self.url = url
         self.base_url = url + wire.BASE
         self.capabilities: list[str] = []
         self.token = token
+        self.identity = digest(token)
+        self.renew: Callable[[str], Awaitable[str | None]] | None = None
+        self.just_refreshed = False
+        self._renewals: set[asyncio.Future[str | None]] = set()
         self._world = world
         secure = url.startswith("https:")
         # Plain HTTP is loopback only: it must not go through a proxy, and needs no certificates.
@@ -79,7 +91,15 @@ class HubClient:
         )
 
     async def aclose(self) -> None:
+        if self._renewals:
+            await asyncio.wait(self._renewals, timeout=RENEWAL_GRACE_SECONDS)
         await self._http.aclose()
+
+    def owns(self, url: str) -> bool:
+        """Whether an address that the Hub names is on its own origin."""
+        with suppress(httpx.InvalidURL):
+            return httpx.URL(url).join("/") == httpx.URL(self.url).join("/")
+        return False
 
     async def discover(self) -> None:
         origin = httpx.URL(self.url).join("/")
@@ -92,7 +112,7 @@ class HubClient:
             return
         for offer in found.sync.versions:
             named = (offer.base_url, found.issuer)
-            if offer.version == "v1" and all(httpx.URL(url).join("/") == origin for url in named):
+            if offer.version == "v1" and all(map(self.owns, named)):
                 self.base_url, self.capabilities = offer.base_url.rstrip("/"), offer.capabilities
                 return
         raise Halt(
@@ -112,28 +132,54 @@ class HubClient:
         **query: str | int,
     ) -> R:
         method, path = (wire.ROUTES | wire.EXTRA_ROUTES)[route]
-        headers = {"Authorization": f"Bearer {self.token}"}
-        if "brief-result" in self.capabilities:
-            headers["Prefer"] = "return=minimal"
+        headers = {"Prefer": "return=minimal"} if "brief-result" in self.capabilities else {}
         url = self.base_url + path.format(id=id)
-        return await self.request(reply, method, url, headers=headers, json=body, params=query)
+        while True:
+            token = self.token
+            headers["Authorization"] = f"Bearer {token}"
+            try:
+                answer = await self.request(
+                    reply, method, url, headers=headers, json=body, params=query
+                )
+            except Halt as halt:
+                if halt.code != "login_required" or not await self._renewed(token):
+                    raise
+            else:
+                self.just_refreshed = False
+                return answer
+
+    async def _renewed(self, refused: str) -> bool:
+        if not self.renew:
+            return False
+        renewal = asyncio.ensure_future(self.renew(refused))
+        self._renewals.add(renewal)
+        renewal.add_done_callback(self._renewals.discard)
+        try:
+            # Cancelling must not come between spending a refresh token and keeping the next.
+            token = await asyncio.shield(renewal)
+        except Halt:
+            raise
+        except CircleError as error:  # the token could not be kept, which may mend by itself
+            raise Halt("paused", error.message, error.next) from error
+        self.token = token or self.token
+        return bool(token)
 
     async def request(self, reply: type[R], method: str, url: str, **options: Any) -> R:
         """Repeats the request unchanged while the Hub asks for a short wait."""
         for attempts_left in reversed(range(ATTEMPTS)):
-            response, data = await self._exchange(method, url, options)
+            response, data = await self.exchange(method, url, options)
             wait = _retry_after(response)
             if not (attempts_left and 0 <= wait <= MAX_WAIT_SECONDS):
                 break
             await self._world.sleep(wait)
         if response.status_code != 200:
-            raise self._failure(response, data)
+            raise self.failure(response, data)
         try:
             return reply.model_validate_json(data)
         except ValidationError:
-            raise self._unreachable(_("its reply is not sync v1")) from None
+            raise self.unreachable(_("its reply is not sync v1")) from None
 
-    async def _exchange(
+    async def exchange(
         self, method: str, url: str, options: dict[str, Any]
     ) -> tuple[httpx.Response, bytes]:
         data = bytearray()
@@ -142,28 +188,28 @@ class HubClient:
                 async for part in response.aiter_bytes():
                     data += part
                     if len(data) > MAX_REPLY_BYTES:
-                        raise self._unreachable(_("its reply is larger than 16 MiB"))
+                        raise self.unreachable(_("its reply is larger than 16 MiB"))
         except httpx.HTTPError as error:
             # The text of a protocol error can quote a header, and so the token.
             told = "" if isinstance(error, httpx.LocalProtocolError) else str(error).rstrip(".")
-            raise self._unreachable(told or type(error).__name__) from None
+            raise self.unreachable(told or type(error).__name__) from None
         return response, bytes(data)
 
-    def _failure(self, response: httpx.Response, data: bytes) -> CircleError:
+    def failure(self, response: httpx.Response, data: bytes) -> CircleError:
         status = response.status_code
         if status == 401:
             return sign_in_again(_("The Hub does not accept this token."))
         if response.is_redirect:
-            return self._unreachable(_("it redirects elsewhere, and redirects are not followed"))
+            return self.unreachable(_("it redirects elsewhere, and redirects are not followed"))
         if status == 429 or status >= 500:
             cause = _("it is busy or failing (HTTP {status})").format(status=status)
-            return self._unreachable(cause, max(0, _retry_after(response)))
+            return self.unreachable(cause, max(0, _retry_after(response)))
         try:
             return Refused(status, wire.Refusal.model_validate_json(data))
         except ValidationError:
             return Refused(status, wire.Refusal(code=f"HTTP {status}"))
 
-    def _unreachable(self, cause: str, wait: float = 0) -> Halt:
+    def unreachable(self, cause: str, wait: float = 0) -> Halt:
         return Halt(
             "offline",
             _("Cannot reach the Hub at {url}: {cause}.").format(url=self.url, cause=cause),
@@ -173,7 +219,7 @@ class HubClient:
 
 
 def sign_in_again(cause: str) -> Halt:
-    return Halt("login_required", cause, _("Connect again to sign in."), needs_person=True)
+    return Halt("login_required", cause, _("`circle login` signs in again."), needs_person=True)
 
 
 def _retry_after(response: httpx.Response) -> float:

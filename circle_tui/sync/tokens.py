@@ -1,62 +1,160 @@
-"""Where the Hub's token is kept: the keyring or, without one, an owner-only file."""
+"""Where the Hub's credential is kept: the keyring or, without one, an owner-only file."""
 
 import asyncio
+import json
 import os
+import sqlite3
 import threading
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from circle_tui.errors import CircleError
 from circle_tui.format.canonical import sha256
+from circle_tui.i18n import _
 from circle_tui.sync.ledger import Binding
 
 VARIABLE = "CIRCLE_TOKEN"
 SERVICE = "circle"
 KEYRING_SECONDS = 10
+LOCK_SECONDS = 90
+LOCK_RETRY_SECONDS = 0.02
 
 
 def digest(token: str) -> str:
     return sha256(token.encode())[:16]
 
 
+class Issuer(NamedTuple):
+    """Where a sign-in is renewed and revoked, and as which OAuth client."""
+
+    client_id: str
+    resource: str
+    token_url: str
+    revocation_url: str
+
+
+class Credential(NamedTuple):
+    """A way into one account at `hub`. Only a sign-in through the browser has an `issuer`.
+
+    `identity` outlasts a refresh: a digest of the account's id if the Hub tells it, and otherwise
+    of the first token.
+    """
+
+    hub: str
+    token: str
+    identity: str
+    account: str = ""
+    refresh: str = ""
+    issuer: Issuer | None = None
+
+    @classmethod
+    def of_token(cls, hub: str, token: str) -> "Credential":
+        return cls(hub, token, digest(token))
+
+    def __repr__(self) -> str:
+        return f"Credential(hub={self.hub!r})"
+
+
 class Tokens:
-    """One home's token. A `throw_away` home keeps clear of the keyring and the environment."""
+    """One home's credential. A `throw_away` home keeps clear of the keyring and the environment."""
 
     def __init__(self, home: Path) -> None:
         self.file = home / "hub-token"
         self.throw_away = False
 
-    async def save(self, client_id: str, token: str) -> str:
+    def override(self) -> str:
+        return "" if self.throw_away else os.environ.get(VARIABLE, "").strip()
+
+    async def save(self, client_id: str, credential: Credential) -> str:
         """Returns where it went: `environment`, `keyring` or `file`."""
-        if self._override() == token:
+        if self.override() == credential.token:
             return "environment"
-        if not self.throw_away:
-            await _keyring(lambda ring: ring.set_password(SERVICE, client_id, token))
-            # Some keyrings accept anything and keep nothing.
-            if await _keyring(lambda ring: ring.get_password(SERVICE, client_id)) == token:
-                return "keyring"
-        self.file.touch(mode=0o600)
-        self.file.write_text(token)
+        if not self.throw_away and await _to_keyring(client_id, credential):
+            return "keyring"
+        self._to_file(credential)
         return "file"
 
-    async def load(self, binding: Binding) -> str | None:
-        token = self._override()
-        if not token and binding.token_in == "keyring":
-            token = await _keyring(lambda ring: ring.get_password(SERVICE, binding.client_id))
-        if not token and binding.token_in == "file":
-            with suppress(OSError):
-                token = self.file.read_text().strip()
-        return token or None
+    async def replace(self, binding: Binding, credential: Credential) -> None:
+        """In the place that the person was told of, or nowhere."""
+        if binding.token_in == "file":
+            self._to_file(credential)
+        elif not await _to_keyring(binding.client_id, credential):
+            message = _("The keyring did not take the renewed token.")
+            raise CircleError("keyring_failed", message, _("Unlock it, then sync again."))
+
+    async def load(self, binding: Binding) -> Credential | None:
+        token = self.override()
+        return Credential.of_token(binding.url, token) if token else await self.stored(binding)
+
+    async def stored(self, binding: Binding) -> Credential | None:
+        text = ""
+        with suppress(OSError, ValueError, TypeError):
+            if binding.token_in == "keyring":
+                text = await _keyring(lambda ring: ring.get_password(SERVICE, binding.client_id))
+            elif binding.token_in == "file":
+                text = self.file.read_text()
+            kept = Credential(**json.loads(text))
+            # Another process may have connected this home elsewhere since `binding` was read.
+            if kept.hub == binding.url:
+                return kept._replace(issuer=kept.issuer and Issuer(*kept.issuer))
+        return None
 
     async def forget(self, binding: Binding) -> None:
         if binding.token_in == "keyring":
             await _keyring(lambda ring: ring.delete_password(SERVICE, binding.client_id))
-        self.file.unlink(missing_ok=True)
+        elif binding.token_in == "file":
+            self.file.unlink(missing_ok=True)
 
-    def _override(self) -> str:
-        return "" if self.throw_away else os.environ.get(VARIABLE, "").strip()
+    @asynccontextmanager
+    async def locked(self) -> AsyncIterator[None]:
+        """One changer at a time, of all processes. SQLite's lock is portable, and dies with them."""
+        path = self.file.with_suffix(".lock")
+        try:
+            lock = sqlite3.connect(path, timeout=0, isolation_level=None)
+        except sqlite3.Error as error:
+            raise _unusable(path, error) from error
+        with closing(lock):
+            for tries_left in reversed(range(int(LOCK_SECONDS / LOCK_RETRY_SECONDS))):
+                try:
+                    lock.executescript("PRAGMA journal_mode = OFF; BEGIN IMMEDIATE")
+                    break
+                except sqlite3.Error as error:
+                    if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not tries_left:
+                        raise _unusable(path, error) from error
+                await asyncio.sleep(LOCK_RETRY_SECONDS)
+            yield
+
+    def _to_file(self, credential: Credential) -> None:
+        """Whole or not at all, so that a crash never loses the last good one."""
+        draft = self.file.with_suffix(".new")
+        try:
+            draft.unlink(missing_ok=True)
+            draft.touch(mode=0o600, exist_ok=False)
+            with draft.open("w") as file:
+                json.dump(credential._asdict(), file)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self.file)
+        except OSError as error:
+            raise _unusable(self.file, error.strerror) from error
+
+
+def _unusable(path: Path, cause: object) -> CircleError:
+    return CircleError(
+        "token_unusable",
+        _("Cannot use {path}: {cause}.").format(path=path, cause=cause),
+        _("Check the disk's free space and the folder's permissions, then try again."),
+    )
+
+
+async def _to_keyring(client_id: str, credential: Credential) -> bool:
+    text = json.dumps(credential._asdict())
+    await _keyring(lambda ring: ring.set_password(SERVICE, client_id, text))
+    # Some keyrings accept anything and keep nothing.
+    return bool(await _keyring(lambda ring: ring.get_password(SERVICE, client_id)) == text)
 
 
 async def _keyring(call: Callable[[Any], Any]) -> Any:

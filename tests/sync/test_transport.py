@@ -282,7 +282,7 @@ async def test_with_a_keyring_the_token_is_nowhere_else(home, hub, token, monkey
     monkeypatch.setattr(keyring, "delete_password", lambda *key: ring.pop(key))
     await connect(home, hub, token)
     assert (await sync.sync(home)).status.state == "synced"
-    assert list(ring.values()) == [token]
+    assert [token in kept for kept in ring.values()] == [True]
     assert not any(token.encode() in file.read_bytes() for file in home.path.iterdir())
     await sync.disconnect(home)
     assert ring == {}
