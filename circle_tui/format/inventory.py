@@ -31,10 +31,10 @@ def make_page(rows: Iterable[Row]) -> Obj:
     return make(Kind.PAGE, {"items": items})
 
 
-def paginate(rows: Iterable[Row]) -> Iterator[Obj]:
+def paginate(rows: Iterable[Row], most: int = MAX_SET) -> Iterator[Obj]:
     """As few pages as hold `rows`, each a range of item ids, so an edit rewrites only one."""
     ordered = sorted(rows)
-    count = -(-len(ordered) // MAX_SET)
+    count = -(-len(ordered) // most)
     for n in range(count):
         yield make_page(ordered[len(ordered) * n // count : len(ordered) * (n + 1) // count])
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from circle_tui.format.canonical import jcs, sha256
+from circle_tui.format.codes import ERRORS
 from circle_tui.format.kinds import MAX_OBJECT_BYTES, MAX_SET
 from circle_tui.format.objects import Obj, decode_base64, receive
 from circle_tui.format.shapes import HASH_PATTERN, UUID_PATTERN
@@ -31,6 +32,7 @@ ROUTES = {
 EXTRA_ROUTES = {"devices": ("GET", "/devices")}
 MAX_BATCH_OBJECTS = 64
 CONFIRMATION_SECONDS = 600
+_ROW_BYTES = 256
 
 Hash = Annotated[str, Field(pattern=HASH_PATTERN)]
 Uuid = Annotated[str, Field(pattern=UUID_PATTERN), AfterValidator(str.lower)]
@@ -76,6 +78,12 @@ class Limits(Reply):
     batch_objects: int = Field(default=MAX_BATCH_OBJECTS, gt=0)
     page_items: int = Field(default=MAX_SET, gt=0)
     session_seconds: int = 86_400
+
+    @property
+    def page_rows(self) -> int:
+        """How many rows to write in an inventory page, leaving room for some second heads."""
+        room = min(self.object_bytes, self.batch_bytes) // _ROW_BYTES
+        return max(1, min(self.page_items, room, MAX_SET))
 
 
 class State(Reply):
@@ -164,3 +172,8 @@ class Refusal(Reply):
     retry_after_seconds: float | None = None
     detail: str | None = None
     confirmation: Confirmation | None = None
+
+    @property
+    def reason(self) -> str:
+        """In words, even from a server that sends only the code."""
+        return self.detail or (ERRORS[self.code][1] if self.code in ERRORS else self.code)

@@ -15,7 +15,7 @@ from circle_tui.format.objects import Obj
 from circle_tui.i18n import _
 from circle_tui.store import index, items
 from circle_tui.store.db import Db, StoreFailure
-from circle_tui.sync.repair import repair
+from circle_tui.sync.repair import namesakes, repair
 
 
 def hub_page(db: Db, id: str) -> Obj:
@@ -45,8 +45,9 @@ def adopt(db: Db, snapshot: str, now: float, refused: Mapping[str, str]) -> int:
     db.set_fact("snapshot", snapshot)
     db.set_fact("commit", None)
     if received:
+        apart = namesakes(db)  # while the index still shows this home as it was
         index.refresh(db, received)
-        repair(db, now)
+        repair(db, now, apart)
         _check_tree(db, received)
     return len(received)
 

@@ -31,7 +31,7 @@ class Refused(CircleError):
     """The Hub understood a request and said no. `code` is the Hub's own."""
 
     def __init__(self, status: int, refusal: wire.Refusal) -> None:
-        cause = _("The Hub refused: {detail}").format(detail=refusal.detail or refusal.code)
+        cause = _("The Hub refused: {detail}").format(detail=refusal.reason)
         super().__init__(refusal.code, cause, _("Nothing here was lost."))
         self.status = status
         self.refusal = refusal

@@ -41,7 +41,7 @@ def unsent(db: Db, heads: list[str]) -> list[str]:
     return list(bottom_up(only_unsent(heads), lambda id: only_unsent(db.load(id).edges)))
 
 
-def next_snapshot(db: Db, rows: Sequence[Row]) -> list[Obj]:
+def next_snapshot(db: Db, rows: Sequence[Row], page_rows: int) -> list[Obj]:
     """The new pages and, last, the snapshot that has `rows` on top of the agreed one.
 
     Only pages that hold a changed item are written again, whoever laid them out.
@@ -60,9 +60,11 @@ def next_snapshot(db: Db, rows: Sequence[Row]) -> list[Obj]:
         placed[holder.get(row.item_id) or (spans[nearest][2] if spans else "")].append(row)
 
     kept = [page for _low, _high, page in spans if page not in placed]
-    pages = [new for page, changed in placed.items() for new in _repaged(db, [page], changed)]
+    pages = [
+        new for page, changed in placed.items() for new in _repaged(db, [page], changed, page_rows)
+    ]
     if len(kept) + len(pages) > MAX_SET:
-        kept, pages = [], _repaged(db, [*kept, *placed], rows)
+        kept, pages = [], _repaged(db, [*kept, *placed], rows, MAX_SET)
     if len(pages) > MAX_SET:
         cause = _("A Hub takes at most {limit:,} items, deleted ones included.")
         raise Halt("paused", cause.format(limit=MAX_ROWS), _("Keep the rest in another home."))
@@ -81,10 +83,10 @@ def without_unsent_history(db: Db, row: Row) -> dict[str, Obj]:
     return shortened
 
 
-def _repaged(db: Db, pages: list[str], changed: Sequence[Row]) -> list[Obj]:
+def _repaged(db: Db, pages: list[str], changed: Sequence[Row], most: int) -> list[Obj]:
     before = [row for page in pages if page for row in rows_of(hub_page(db, page))]
     return [
         # Parsed, the pages of a large store would take several times the memory.
         Obj(page.id, page.kind, page.data)
-        for page in paginate({row.item_id: row for row in (*before, *changed)}.values())
+        for page in paginate({row.item_id: row for row in (*before, *changed)}.values(), most)
     ]

@@ -69,7 +69,7 @@ class Push:
     async def _commit(self, rows: Sequence[Row]) -> None:
         session = self._session
         unsent = await session.read(outbox.unsent, [head for row in rows for head in row.heads])
-        listing = await session.read(outbox.next_snapshot, rows)
+        listing = await session.read(outbox.next_snapshot, rows, session.state.limits.page_rows)
         body = session.operation(
             schema="personal-sync-commit@1",
             expected_state=session.state.state_version,

@@ -18,8 +18,19 @@ from circle_tui.store.db import Db, Origin
 from circle_tui.store.items import Item
 
 
-def repair(db: Db, now: float) -> None:
-    if twins := _twins(db):
+def namesakes(db: Db) -> set[tuple[str, str]]:
+    """Notes and memories that share a place here, as v1 allows. A pull leaves them two items."""
+    pairs = db.run(
+        """SELECT a.id, b.id FROM heads CROSS JOIN items a ON a.id = item
+        CROSS JOIN items b ON b.folder = a.folder AND b.live AND b.id != a.id
+            AND b.name = a.name COLLATE NOCASE AND b.name = a.name
+        WHERE pending AND a.live AND a.kind IN ('note', 'memory')"""
+    )
+    return set(pairs)
+
+
+def repair(db: Db, now: float, apart: set[tuple[str, str]]) -> None:
+    if twins := {ours: its for ours, its in _twins(db).items() if (ours, its) not in apart}:
         reissue_unsent(db, twins)
     _undo_crossed_moves(db, now)
     _join_equal_versions(db, now)
