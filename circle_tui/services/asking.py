@@ -19,5 +19,10 @@ async def asking(home: Home) -> AsyncIterator[tuple[Binding, HubClient]]:
         message = _("This home is not connected to a Hub.")
         raise CircleError("unbound", message, _("Run `circle connect URL`."))
     async with aclosing(await client_for(home.store, home.tokens, binding, home.world)) as hub:
+        if hub.identity != binding.credential:  # or a purge could hit another account
+            message = _("This is not the token that this home was connected with.")
+            raise CircleError(
+                "other_token", message, _("Unset CIRCLE_TOKEN, or run `circle login`.")
+            )
         await hub.discover()
         yield binding, hub

@@ -4,10 +4,7 @@ Each switch has two steps, so that the person sees what it does before it is don
 `go_local`; `offer`, then `go_hub` or `resume`.
 """
 
-from contextlib import suppress
 from typing import Any, Literal, NamedTuple
-
-import httpx
 
 from circle_tui.errors import CircleError
 from circle_tui.format import wire
@@ -22,6 +19,8 @@ from circle_tui.sync import ledger
 from circle_tui.sync.http import HubClient, Refused
 from circle_tui.sync.ledger import Binding, Halt
 
+Mode = Literal["hub", "local", "purging"]
+
 POLL_SECONDS = 2
 
 _MOVED_ON = {"SYNC_VERSION_CONFLICT", "SYNC_EPOCH_CHANGED"}
@@ -30,7 +29,7 @@ _MOVED_ON = {"SYNC_VERSION_CONFLICT", "SYNC_EPOCH_CHANGED"}
 class Standing(NamedTuple):
     """`agreed` is whether the person has said yes to uploading this home to the Hub as it is."""
 
-    mode: Literal["hub", "local", "purging"]
+    mode: Mode
     agreed: bool
     used_bytes: int
     capacity_bytes: int
@@ -112,7 +111,7 @@ class Offer(NamedTuple):
 async def current(home: Home) -> Standing:
     async with asking(home) as (binding, hub):
         state = await hub.call(wire.State, "state")
-    mode: Any = "purging" if state.status == "purging" else state.mode
+    mode: Mode = "purging" if state.status == "purging" else state.mode
     agreed = mode == "hub" and state.epoch == binding.epoch
     return Standing(mode, agreed, state.used_bytes, state.capacity_bytes)
 
@@ -124,8 +123,7 @@ async def impact(home: Home) -> Impact:
     if state.mode == "local":
         message = _("This account is local only already.")
         raise CircleError("already_local", message, _("There is nothing more to erase."))
-    behind = state.snapshot not in (None, await home.store.read(Db.fact, "snapshot"))
-    return Impact(binding, told, behind)
+    return Impact(binding, told, await home.store.read(_lacks, state.snapshot))
 
 
 async def go_local(home: Home, impact: Impact) -> Purge:
@@ -174,8 +172,7 @@ async def offer(home: Home) -> Offer:
     if state.status == "purging":
         message = _("The Hub is still erasing its copy.")
         raise CircleError("purging", message, _("Try again when it has finished."))
-    counts = "SELECT kind, count(*) FROM items WHERE +live GROUP BY kind"
-    return Offer(binding, state, await home.store.read(lambda db: dict(db.run(counts))))
+    return Offer(binding, state, await home.store.read(signin.count_items))
 
 
 async def go_hub(home: Home, offer: Offer) -> None:
@@ -255,14 +252,18 @@ async def _switch(hub: HubClient, request: dict[str, Any]) -> wire.State:
 
 def _own_page(hub: HubClient, url: str) -> str:
     """The person will type a password there, so it must be the Hub's own page."""
-    with suppress(httpx.InvalidURL):
-        if httpx.URL(url).join("/") == httpx.URL(hub.url).join("/"):
-            return str(httpx.URL(url))
+    if hub.owns(url):
+        return url
     raise CircleError(
         "foreign_page",
         _("Nothing was erased: the Hub wants it confirmed at an address that is not its own."),
         _("Ask the Hub's admin to check the address that it is served at."),
     )
+
+
+def _lacks(db: Db, snapshot: str | None) -> bool:
+    not_taken = db.value("SELECT 1 FROM set_aside WHERE heads IS NULL")
+    return bool(not_taken) or snapshot not in (None, db.fact("snapshot"))
 
 
 def _stop(db: Db, binding: Binding, halt: Halt) -> None:

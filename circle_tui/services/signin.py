@@ -33,7 +33,7 @@ WAIT_SECONDS = 900
 class Offer(NamedTuple):
     """A Hub that answered to a credential, and what connecting to it would upload.
 
-    When signing in `again`, one for the account that the home syncs with `resumes`: it needs no yes.
+    When signing in `again`, one for the account that the home syncs with `resumes`, unasked.
     """
 
     binding: Binding
@@ -263,7 +263,7 @@ async def _offer(home: Home, credential: Credential, device: str, before: Bindin
         *(hub.url, client_id, device, state.epoch, credential.identity, ""),
         *(hub.base_url, hub.capabilities),
     )
-    counts = await home.store.read(_counts)
+    counts = await home.store.read(count_items)
     return Offer(binding, credential, counts, not state.snapshot, before is not None, resumes)
 
 
@@ -307,7 +307,7 @@ def _resume(db: Db, new: Binding) -> None:
         db.set_fact("problem", None)
 
 
-def _counts(db: Db) -> dict[str, int]:
+def count_items(db: Db) -> dict[str, int]:
     return dict(db.run("SELECT kind, count(*) FROM items WHERE +live GROUP BY kind"))
 
 

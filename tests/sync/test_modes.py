@@ -185,6 +185,13 @@ async def test_a_page_at_another_address_is_not_passed_on(homes, monkeypatch):
     assert await code_of(modes.go_local(homes[0], await modes.impact(homes[0]))) == "foreign_page"
 
 
+async def test_another_accounts_token_purges_nothing(home, plain, monkeypatch):
+    impact = await modes.impact(home)
+    monkeypatch.setenv("CIRCLE_TOKEN", plain.hub.add_user("other"))
+    for asked in [modes.impact(home), modes.go_local(home, impact), modes.offer(home)]:
+        assert await code_of(asked) == "other_token"
+
+
 async def test_with_no_hub(home):
     assert await code_of(modes.impact(home)) == "unbound"
     assert await devices.devices(home) == (None, False)
