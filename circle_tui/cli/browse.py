@@ -7,7 +7,7 @@ import click
 
 from circle_tui.checks.text import printable
 from circle_tui.cli.common import emit, in_home, tell, wants_json
-from circle_tui.cli.display import current_folder, emit_items, iso, line, pairs, when
+from circle_tui.cli.display import current_folder, iso, line, pairs, when
 from circle_tui.i18n import _, ngettext
 from circle_tui.services import browse, evidence, links
 from circle_tui.services import search as searching
@@ -26,7 +26,11 @@ COUNT = click.IntRange(0, 1_000_000)
 async def ls(home: Home, folder: str, recursive: bool, trash: bool) -> None:
     """List a folder."""
     if not trash:
-        return emit_items(await browse.ls(home, folder, recursive=recursive))
+        found = await browse.ls(home, folder, recursive=recursive)
+        entries = [item for item in found if item.kind == "entry"]
+        caveats = await evidence.caveats(home, entries, current_folder())
+        members = [item.json() | _given(caveat=caveats.get(item.id)) for item in found]
+        return emit(members, "\n".join(line(item, caveats.get(item.id)) for item in found))
     # Several may have had one path, and then the time and the id tell them apart.
     found = await browse.trash(home)
     lines = [f"{item.id}  {when(item.at):16}  {item.label}" for item in found]

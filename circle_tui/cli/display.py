@@ -33,10 +33,6 @@ def emit_item(item: Item) -> None:
     emit(item.json(), line(item))
 
 
-def emit_items(found: list[Item]) -> None:
-    emit([item.json() for item in found], "\n".join(map(line, found)))
-
-
 def iso(at: float | None) -> str | None:
     return None if at is None else f"{datetime.fromtimestamp(at, UTC):%Y-%m-%dT%H:%M:%SZ}"
 

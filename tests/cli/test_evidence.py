@@ -2,7 +2,7 @@ from tests.services.test_evidence import CODE, repository
 from tests.support import write_files
 
 
-def test_changed_code_shows_in_search_and_show(circle, tmp_path, monkeypatch):
+def test_changed_code_shows_in_search_ls_and_show(circle, tmp_path, monkeypatch):
     project = repository(tmp_path / "shop")
     monkeypatch.chdir(project / "src")
     for file in ("config.py", "src/config.py"):
@@ -13,6 +13,8 @@ def test_changed_code_shows_in_search_and_show(circle, tmp_path, monkeypatch):
     gone = "cited code is gone from src/config.py"
     assert circle("search", "calls")[0]["caveat"] == gone
     assert f"[{gone}]" in circle.run("search", "calls").stdout
+    assert f"[{gone}]" in circle.run("ls").stdout
+    assert [item["caveat"] for item in circle("ls") if item["kind"] == "entry"] == [gone]
     [quotation] = circle("show", hit["address"])["quotations"]
     assert [quotation[name][:12] for name in ("was", "now")] == ["TIMEOUT = 30", "TIMEOUT = 60"]
     assert "> TIMEOUT = 60" in circle.run("show", entry["id"]).stdout

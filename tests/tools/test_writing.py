@@ -197,7 +197,8 @@ async def test_a_title_taken_meanwhile_is_shown_as_an_edit(home, agent_on):
     await remember(home, "Tools", "Use npm.")
     with pytest.raises(CircleError, match="changed meanwhile"):
         await proposals.approve(home, shown)
-    assert "- Use npm.\n+ Use pnpm." in proposal_text(shown := await only(home))
+    shown = await only(home)
+    assert "- Use npm.\n+ Use pnpm." in proposal_text(shown)
     await proposals.approve(home, shown)
     assert await text_of(home, "/memory/Tools") == "Use pnpm."
 
