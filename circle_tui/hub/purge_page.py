@@ -54,7 +54,7 @@ class PurgePage:
             await asyncio.to_thread(self._confirm, id)
         elif not asked.confirmed:
             return _question(request, asked)
-        told = _("Go back to Circle. It now has the copy erased, and says when that is done.")
+        told = _("Go back to Circle, which will start the erasing and say when it is done.")
         return pages.page(request, _("Confirmed"), paragraph(told))
 
     def _find(self, id: str) -> _Asked:
