@@ -54,8 +54,10 @@ class Consent:
         sent = await pages.posted(request)
         if "ticket" in sent:
             allowed = sent.get("choice") == "allow"
-            code = await asyncio.to_thread(self._decide, asked, sent["ticket"], allowed)
-            return _back(request, asked, **{"code": code} if code else {"error": "access_denied"})
+            await asyncio.to_thread(self._decide, asked, sent["ticket"], allowed)
+            if allowed:
+                return _back(request, asked, code=sent["ticket"])
+            return _back(request, asked, error="access_denied")
         try:
             account = await pages.owner(self._database, self._clock(), request, sent)
         except Problem as problem:
@@ -75,19 +77,21 @@ class Consent:
                 challenge=asked.challenge,
             )
 
-    def _decide(self, asked: _Asked, ticket: str, allowed: bool) -> str | None:
-        now = self._clock()
+    def _decide(self, asked: _Asked, ticket: str, allowed: bool) -> None:
         with self._database.reading() as connection:
-            grant = grants.find(connection, ticket, now)
-        shown = "ticket", asked.client.id, asked.redirect_uri, asked.challenge
-        if grant and (grant.kind, grant.client, grant.redirect_uri, grant.challenge) == shown:
-            with self._database.writing() as connection:
-                if not allowed:
-                    grants.end(connection, grant.id)
-                    return None
-                if code := grants.trade(connection, grant.id, ticket, "code", now):
-                    return code
-        raise Problem(400, _("This page has expired or was used already. Start again in Circle."))
+            grant = grants.find(connection, ticket, self._clock())
+        shown = asked.client.id, asked.redirect_uri, asked.challenge
+        if (
+            not grant
+            or grant.kind not in ("ticket", "code")
+            or (grant.client, grant.redirect_uri, grant.challenge) != shown
+        ):
+            raise Problem(400, _("This page has expired. Start signing in again."))
+        with self._database.writing() as connection:
+            if allowed:
+                grants.allow(connection, ticket, self._clock())
+            else:
+                grants.end(connection, grant.id)
 
 
 def _fault(request: Request, query: dict[str, str]) -> str | None:

@@ -1,9 +1,10 @@
 """Grants and their tokens. A grant is one way into an account: a sign-in, or an admin's token.
 
-A sign-in is a chain of secrets, each traded for the next: the consent page's ticket, the code,
-then one refresh token after another. The grant names the link that is `current`, so that a trade
-is one UPDATE, which only one process can win. An older link that turns up again was copied, and
-ends the grant.
+A sign-in is a chain of secrets, each traded for the next: the code, then one refresh token after
+another. The grant names the link that is `current`, so that a trade is one UPDATE, which only one
+process can win. An older link that turns up again was copied, and ends the grant.
+
+Until the person allows it, the code is only the consent page's `ticket`, and buys nothing.
 """
 
 import secrets
@@ -65,8 +66,16 @@ def begin(connection: sa.Connection, account: int, now: float, **asked: str) -> 
     return ticket
 
 
-def trade(connection: sa.Connection, id: str, old: str, kind: Kind, now: float) -> str | None:
-    """The next link for `old`. If that was spent, there is none and the grant is ended.
+def allow(connection: sa.Connection, ticket: str, now: float) -> None:
+    """Doing it again changes nothing, as people click twice."""
+    waiting = tokens.c.digest == _digest(ticket), tokens.c.kind == "ticket"
+    connection.execute(
+        tokens.update().where(*waiting).values(kind="code", expires_at=now + LIFETIMES["code"])
+    )
+
+
+def trade(connection: sa.Connection, id: str, old: str, now: float) -> str | None:
+    """The refresh token that follows `old`. If that was spent, there is none and the grant ends.
 
     The last refresh token stays good until its successor is used, since a reply can be lost.
     """
@@ -83,7 +92,7 @@ def trade(connection: sa.Connection, id: str, old: str, kind: Kind, now: float) 
         end(connection, id)
         return None
     connection.execute(tokens.delete().where(tokens.c.grant_id == id, tokens.c.expires_at <= now))
-    return _issue(connection, id, kind, now + LIFETIMES[kind], new)
+    return _issue(connection, id, "refresh", now + LIFETIMES["refresh"], new)
 
 
 def issue(connection: sa.Connection, id: str, kind: Kind, now: float) -> str:

@@ -59,7 +59,7 @@ class OAuth:
         ):
             raise _Error("invalid_grant")
         with self._database.writing() as connection:
-            if refresh_token := grants.trade(connection, grant.id, secret, "refresh", now):
+            if refresh_token := grants.trade(connection, grant.id, secret, now):
                 return {
                     "access_token": grants.issue(connection, grant.id, "access", now),
                     "token_type": "Bearer",

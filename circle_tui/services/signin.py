@@ -95,6 +95,12 @@ class SignIn:
         self._loopback = loopback
         self._offer = asyncio.create_task(self._finish(home, url, device, before, asked))
 
+    async def __aenter__(self) -> "SignIn":
+        return self
+
+    async def __aexit__(self, *_error: object) -> None:
+        await self.close()
+
     def open_browser(self) -> bool:
         """False where there is none that the person would see, as over SSH."""
         import subprocess

@@ -110,7 +110,7 @@ class Tokens:
 
     @asynccontextmanager
     async def locked(self) -> AsyncIterator[None]:
-        """One changer at a time, of all processes. SQLite's lock is portable, and dies with them."""
+        """One process at a time. SQLite's lock is portable, and ends with its holder."""
         path = self.file.with_suffix(".lock")
         try:
             lock = sqlite3.connect(path, timeout=0, isolation_level=None)
