@@ -12,7 +12,7 @@ import socket
 import sys
 import threading
 from contextlib import aclosing, suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _, ngettext
@@ -95,7 +95,7 @@ class SignIn:
         self._loopback = loopback
         self._offer = asyncio.create_task(self._finish(home, url, device, before, asked))
 
-    async def __aenter__(self) -> "SignIn":
+    async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_error: object) -> None:
