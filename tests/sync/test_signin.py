@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sqlite3
 import stat
 import sys
 import time
@@ -274,3 +275,24 @@ async def test_disconnecting_works_offline_and_says_what_was_left(signed_in, hub
     Wire(signed_in, hub, away)
     assert "did not revoke" in await signin.disconnect(signed_in)
     assert (await state(signed_in), signed_in.tokens.file.exists()) == ("unbound", False)
+
+
+async def test_a_hub_restored_to_before_the_sign_in_is_refilled_after_a_new_one(
+    home, hub, tmp_path, open_machine
+):
+    with closing(sqlite3.connect(tmp_path / "hub/hub.sqlite3")) as live:
+        live.execute("VACUUM INTO ?", [str(tmp_path / "backup.sqlite3")])
+    Wire(home, hub)
+    await signin.connect(home, await offered(hub, signin.begin(home, HUB_URL)))
+    await note(home, "/today.md")
+    assert await state(home) == "synced"
+    url = f"sqlite:///{tmp_path / 'backup.sqlite3'}"
+    with closing(Hub(tmp_path / "restored", database=url)) as restored:
+        Wire(home, restored)
+        assert await state(home) == "login_required"
+        offer = await offered(restored, signin.begin_again(home))
+        await signin.connect(home, offer)
+        assert (offer.resumes, await state(home)) == (True, "synced")
+        other = await open_machine("other")
+        await connect(other, restored, hub.token)
+        assert (await state(other), await paths(other)) == ("synced", ["/today.md"])
