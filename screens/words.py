@@ -55,7 +55,7 @@ def line(text: str, style: str = "", marks: Iterable[tuple[int, int]] = ()) -> T
 
 def dotted(*parts: Text | str) -> Text:
     shown = (line(part, "muted") if isinstance(part, str) else part for part in parts if part)
-    return Text(" · ", "muted").join(shown)
+    return Text.assemble((" · ", "muted")).join(shown)
 
 
 def sign(item: Item) -> Text:

@@ -52,6 +52,20 @@ class Confirm(Reading):
         self.close(True)
 
 
+class Danger(Reading):
+    """For what cannot be undone. Enter, which is pressed out of habit, does not agree to it."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("Y", "agree", _("Yes, for good (a capital Y)"))
+    ]
+
+    def __init__(self, heading: str, shown: Text) -> None:
+        super().__init__(heading, shown, danger=True)
+
+    def action_agree(self) -> None:
+        self.close(True)
+
+
 class Discard(Confirm):
     def __init__(self, heading: str) -> None:
         super().__init__(heading, Text(_("What you typed is not saved.")), danger=True)

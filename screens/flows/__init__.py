@@ -3,6 +3,16 @@
 Importing this package fills the command table.
 """
 
-from circle_tui.screens.flows import agents, browsing, citing, files, general, memory, sync, writing
+from circle_tui.screens.flows import (
+    agents,
+    browsing,
+    citing,
+    files,
+    general,
+    hub,
+    memory,
+    sync,
+    writing,
+)
 
-__all__ = ["agents", "browsing", "citing", "files", "general", "memory", "sync", "writing"]
+__all__ = ["agents", "browsing", "citing", "files", "general", "hub", "memory", "sync", "writing"]

@@ -13,13 +13,22 @@ from circle_tui.screens.pages.base import Page, key
 from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets.bars import state_sign
 from circle_tui.screens.widgets.reader import Block, Reader, block
-from circle_tui.services import sync
+from circle_tui.services import devices, sync
+
+_NEED_A_HUB = ("sync", "login", "mode", "disconnect")
+_KEYS = {
+    "login_required": _("Press l to sign in."),
+    "local_only": _("Press m to keep a copy on the Hub again."),
+    "paused": _("Press m to upload to the Hub as it now is, or l to sign in."),
+}
 
 
 class SyncPage(Page):
     NAME = "knowledge status"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("s", "knowledge sync", _("Sync now")),
+        key("l", "knowledge login", _("Sign in")),
+        key("m", "knowledge mode", _("Mode")),
         key("c", "knowledge connect", _("Connect")),
         key("d", "knowledge disconnect", _("Disconnect")),
         key("escape", "knowledge list"),
@@ -33,11 +42,24 @@ class SyncPage(Page):
     def offers(self, command: str) -> bool:
         status = shell(self).status
         bound = bool(status and status.url)
-        return bound or command not in ("knowledge sync", "knowledge disconnect")
+        return bound or command.removeprefix("knowledge ") not in _NEED_A_HUB
 
     async def load(self) -> None:
+        await self._draw()
+        if (status := shell(self).status) and status.url and not status.problem:
+            self.run_worker(self._ask_for_devices(), exclusive=True)
+
+    async def _ask_for_devices(self) -> None:
+        if (await devices.devices(shell(self).home)).listed:
+            await self._draw()
+
+    async def _draw(self) -> None:
         home = shell(self).home
-        status, details = await sync.status(home), await sync.details(home)
+        status, details = shell(self).status or await sync.status(home), await sync.details(home)
+        seen = [
+            words.dotted(words.line(name), _("this one") * is_this, words.when(at))
+            for name, at, is_this in (await devices.last_known(home)).listed or ()
+        ]
         waiting = [words.line(item.label) for item in details.waiting]
         set_aside = [
             words.dotted(words.line(item.label if item else _("On the Hub")), reason)
@@ -51,6 +73,7 @@ class SyncPage(Page):
             *_standing(status),
             *_section(_("Set aside"), set_aside, status.set_aside),
             *_section(_("Waiting to sync"), waiting, status.pending),
+            *_section(_("Devices"), seen, len(seen)),
             *_section(_("Lately"), recent, len(recent)),
         ]
         self.query_one(Reader).show(blocks, line=None)
@@ -62,6 +85,8 @@ def _standing(status: sync.Status) -> list[Block]:
     found = [block(), block(Text(f"{sign} {status.label}", style))]
     if status.problem:
         found.append(block(words.plain(f"{status.problem} {status.next}")))
+    if status.state in _KEYS:
+        found.append(block(Text(_KEYS[status.state], "key")))
     if status.conflicts:
         found.append(block(Text(_("No edit is lost. The Conflicts tab has every version."))))
     if not status.url:
@@ -84,4 +109,7 @@ def _section(title: str, lines: list[Text], total: int) -> list[Block]:
     if not lines:
         return []
     more = _("… and {n:,} more").format(n=total - len(lines)) if total > len(lines) else ""
-    return [block(line) for line in [Text(), Text(title, "heading"), *lines, Text(more, "muted")]]
+    return [
+        block(line)
+        for line in [Text(), Text(title, "heading"), *lines, *[Text(more, "muted")] * bool(more)]
+    ]

@@ -47,9 +47,9 @@ PICTURES = {
     "links": "/knowledge links /Runbooks/Staging.md\n",
     "loaded": "2l",
     "setup": "/setup\n",
-    "sync": "5",
-    "connect": "5c",
-    "disconnect": "5d",
+    "connect": "/knowledge connect\n",
+    "login": "/knowledge login\n",
+    "disconnect": "/knowledge disconnect\n",
 }
 
 
