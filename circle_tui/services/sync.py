@@ -88,7 +88,8 @@ def status(db: Db) -> Status:
     if not binding:
         state = "unbound"
     elif not state:
-        unconfirmed = pending or set_aside or not db.fact("last_synced")
+        # A session is on record from the start of a sync until it has finished.
+        unconfirmed = pending or set_aside or db.fact("sessions") or not db.fact("last_synced")
         state = "conflicts" if conflicts else "pending" if unconfirmed else "synced"
     url, device = (binding.url, binding.device) if binding else (None, None)
     last_synced = db.fact("last_synced")

@@ -77,6 +77,16 @@ class Person:
     async def move_folder(self, home):
         return await self.move(home, "kind = 'folder'")
 
+    async def move_first_into_last(self, home, order=1):
+        below_root = f"{items.IS_FOLDER} AND live AND folder IS NOT NULL ORDER BY i.id"
+        folders = items.select(home.store.device.db, below_root)[::order]
+        if len(folders) < 2:
+            raise _NothingToPick
+        return await edits.move(home, folders[0].id, folders[-1].path + "/")
+
+    async def move_last_into_first(self, home):
+        return await self.move_first_into_last(home, -1)
+
     async def rename(self, home):
         item = self._pick(home, "kind <> 'entry' AND folder IS NOT NULL")
         name = self._chance.choice(NAMES) + (".md" if item.kind == "note" else "")

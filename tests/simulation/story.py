@@ -7,6 +7,7 @@ import tempfile
 import uuid
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -25,6 +26,7 @@ from tests.support import HUB_URL
 
 YEAR = 365 * 86_400
 HEALING_ROUNDS = 6
+MOST_CONFLICTS = 50
 # In virtual seconds. A story that is still going by then never ends.
 DEADLINE = 20_000
 
@@ -65,6 +67,7 @@ class Story:
         for _ in range(chance.choice([3, 3, 3, 4])):
             await self._connect(self._add_device())
         if chance.random() < 0.7:  # otherwise they first meet amid the faults
+            await self.work(self._devices[0], self._person.new_folder)
             for _ in range(4):
                 await self.work(self._devices[0])
             for device in self._devices:
@@ -80,6 +83,7 @@ class Story:
         ]
         events = 12 * [self.work] + 6 * [self.sync] + [self.take_over]
         events += 2 * [event for event in rare if chance.random() < 0.3]
+        events += [self.cross_moves] if chance.random() < 0.3 else []
         for _ in range(chance.randint(20, 40)):
             await chance.choice(events)(chance.choice(self._devices))
             await asyncio.sleep(chance.choice([0, 0.1, 0.5, 3]))
@@ -116,6 +120,12 @@ class Story:
         # A person who sees a conflict often settles it at once.
         if self._chance.random() < 0.6 and device.db.value(_ANY_CONFLICT):
             await self.work(device, self._person.resolve)
+
+    async def cross_moves(self, device):
+        """Chance alone seldom puts two folders each inside the other."""
+        other = self._chance.choice(self._devices)
+        await self.work(device, self._person.move_first_into_last)
+        await self.work(other, self._person.move_last_into_first)
 
     async def take_over(self, device):
         """A process freezes for longer than its lease lasts, and wakes after another took it."""
@@ -204,7 +214,35 @@ class Story:
         for device in self._devices:
             home = self._home(device)
             await invariants.is_at_rest(home, device, self._network)
+        await self._settle_conflicts(device)
         await invariants.is_sound(home)
+        undone = "SELECT count(*) FROM activity WHERE topic = 'repair'"
+        self.seen["crossed moves"] += sum(device.db.value(undone) for device in self._devices)
+
+    async def _settle_conflicts(self, device):
+        """Whatever conflicts are left, the offered remedies end them, and the Hub accepts that."""
+        home = self._home(device)
+        for _ in range(MOST_CONFLICTS):
+            waiting = await conflicts.waiting(home)
+            if not waiting:
+                break
+            await self._try_remedies(device, self._chance.sample(waiting, len(waiting)))
+        status = (await sync.sync(home)).status
+        assert status.state == "synced", f"settling every conflict left {status}"
+
+    async def _try_remedies(self, device, waiting):
+        home, refusals = self._home(device), []
+        for item in waiting:
+            versions = range(1, len((await conflicts.get(home, item.id)).versions) + 1)
+            remedies = [conflicts.take_merge, *(partial(conflicts.keep, n=n) for n in versions)]
+            for remedy in self._chance.sample(remedies, len(remedies)):
+                try:
+                    return await self._save(
+                        device, f"settled {item.conflict}", await remedy(home, item)
+                    )
+                except CircleError as refusal:
+                    refusals.append(f"{item.conflict} {item.kind}: {refusal.code}")
+        raise AssertionError(f"no remedy works: {refusals}")
 
     async def _save(self, device, action, change):
         def commit(db):
