@@ -6,7 +6,7 @@ from pathlib import Path
 
 import httpx
 
-from circle_tui.services import browse, changes, edits, memory, sync, trash
+from circle_tui.services import browse, changes, edits, memory, signin, sync, trash
 
 HUB_URL = "http://127.0.0.1:1"
 
@@ -61,7 +61,7 @@ async def all_heads(home):
 async def connect(home, hub, token, transport=None):
     """Bind `home` to an in-process Hub, under its folder's name."""
     home.world = home.world._replace(transport=transport or httpx.ASGITransport(hub.app))
-    await sync.connect(home, await sync.probe(home, HUB_URL, token, home.path.name))
+    await signin.connect(home, await signin.probe(home, HUB_URL, token, home.path.name))
 
 
 async def settle(*homes):

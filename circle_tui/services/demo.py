@@ -2,7 +2,17 @@
 
 from importlib.resources import as_file, files
 
-from circle_tui.services import browse, changes, edits, entries, importing, memory, proposals, sync
+from circle_tui.services import (
+    browse,
+    changes,
+    edits,
+    entries,
+    importing,
+    memory,
+    proposals,
+    signin,
+    sync,
+)
 from circle_tui.services.home import Home
 
 ENTRIES = [
@@ -51,9 +61,9 @@ async def stage(home: Home, other: Home, url: str, token: str) -> None:
     await proposals.propose(home, "demo agent", await memory.write(home, *PROPOSED_MEMORY))
 
     for machine in (home, other):
-        offer = await sync.probe(machine, url, token, machine.path.name)
+        offer = await signin.probe(machine, url, token, machine.path.name)
         machine.tokens.throw_away = True
-        await sync.connect(machine, offer)
+        await signin.connect(machine, offer)
         await sync.sync(machine)
     for path, *replacements in RIVAL_EDITS:
         for machine, (old, new) in zip((home, other), replacements, strict=True):

@@ -10,10 +10,6 @@ from typing import NamedTuple
 
 from circle_tui.i18n import _, ngettext
 from circle_tui.services.home import Home, reads
-from circle_tui.services.signin import Offer as Offer
-from circle_tui.services.signin import connect as connect
-from circle_tui.services.signin import disconnect as disconnect
-from circle_tui.services.signin import probe as probe
 from circle_tui.store import activity, items
 from circle_tui.store.activity import Activity as Activity
 from circle_tui.store.db import Db

@@ -71,8 +71,9 @@ async def mode(app: Shell, wanted: str) -> None:
     if wanted == "local" and standing.mode == "hub":
         await _go_local(app)
     elif wanted == "hub" and not standing.agreed:
-        offer = await asked(app, modes.offer(app.home))
-        if offer and await app.ask(Confirm(_("Upload this home?"), words.plain(offer.description))):
+        if not (offer := await asked(app, modes.offer(app.home))):
+            return
+        if await app.ask(Confirm(_("Upload this home?"), words.plain(offer.description))):
             await asked(app, modes.go_hub(app.home, offer))
     else:
         app.say(standing.label)

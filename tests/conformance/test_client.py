@@ -9,7 +9,7 @@ import pytest
 from circle_tui.errors import CircleError
 from circle_tui.format import wire
 from circle_tui.format.codes import ERRORS
-from circle_tui.services import browse, conflicts, modes, sync
+from circle_tui.services import browse, conflicts, modes, signin, sync
 from tests.conformance.test_hub import pull, push
 from tests.hub.support import new_id, ok
 from tests.support import HUB_URL, all_heads, connect, do, edit, note, settle, text_of
@@ -188,12 +188,12 @@ async def test_discovery(site, vectors, home):
     published, route = vectors["discovery"], wire.DISCOVERY.rsplit("/")[-1]
     line = await bound(home, site)
     line.answer(route, 200, json.loads(json.dumps(published).replace(published["issuer"], HUB_URL)))
-    binding = (await sync.probe(home, HUB_URL, site.tokens["ann"])).binding
+    binding = (await signin.probe(home, HUB_URL, site.tokens["ann"])).binding
     assert binding.base_url == HUB_URL + wire.BASE
     assert binding.capabilities == published["sync"]["versions"][0]["capabilities"]
 
     line.asked.clear()
     line.answer(route, 200, published)  # names another origin
     with pytest.raises(CircleError):
-        await sync.probe(home, HUB_URL, site.tokens["ann"])
+        await signin.probe(home, HUB_URL, site.tokens["ann"])
     assert [request.url.path for request in line.asked] == [wire.DISCOVERY]

@@ -1,7 +1,7 @@
 from contextlib import closing
 
 from circle_tui.hub.server import Hub, running
-from circle_tui.services import modes, sync
+from circle_tui.services import modes, signin
 from tests.hub.purging import PASSWORD, set_password
 from tests.support import note, settle
 
@@ -13,7 +13,7 @@ async def test_the_owner_confirms_a_purge(page, home, tmp_path):
         token = hub.add_user(NAME)
         set_password(hub, NAME)
         async with running(hub) as url:
-            await sync.connect(home, await sync.probe(home, url, token))
+            await signin.connect(home, await signin.probe(home, url, token))
             await note(home, "/a.md")
             await settle(home)
             impact = await modes.impact(home)

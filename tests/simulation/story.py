@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from circle_tui.errors import CircleError
-from circle_tui.services import changes, conflicts, memory, modes, sync
+from circle_tui.services import changes, conflicts, memory, modes, signin, sync
 from circle_tui.store import changes as stored_changes
 from circle_tui.store import items
 from circle_tui.store.db import StoreFailure
@@ -258,8 +258,8 @@ class Story:
 
     async def _connect(self, device):
         home = self._home(device)
-        offer = await sync.probe(home, HUB_URL, self._site.token, device.path.name)
-        await sync.connect(home, offer)
+        offer = await signin.probe(home, HUB_URL, self._site.token, device.path.name)
+        await signin.connect(home, offer)
 
     def _add_device(self, image=None):
         device = Device(self._folder / "ABCDE"[len(self._devices)], image)

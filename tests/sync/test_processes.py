@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from circle_tui.hub.server import Hub
-from circle_tui.services import doctor, importing, sync
+from circle_tui.services import doctor, importing, signin, sync
 from circle_tui.store.db import Db
 from tests.support import all_heads, note, paths, settle, write_files
 
@@ -42,7 +42,7 @@ async def site(tmp_path, open_machine):
         await serve()
         url = f"http://127.0.0.1:{s.sockets[0].getsockname()[1]}"
         for home in (a, b):
-            await sync.connect(home, await sync.probe(home, url, token))
+            await signin.connect(home, await signin.probe(home, url, token))
         await settle(a, b)
         words = random.Random(0).choices
         texts = {f"{n}.md": " ".join(map(str, words(range(9999), k=400))) for n in range(NOTES)}

@@ -13,7 +13,7 @@ import pytest
 from circle_tui.errors import CircleError
 from circle_tui.format.objects import blob
 from circle_tui.hub.server import Hub, running
-from circle_tui.services import browse, importing, sync
+from circle_tui.services import browse, importing, signin, sync
 from tests.support import (
     HUB_URL,
     all_heads,
@@ -254,24 +254,24 @@ async def test_a_redirect_is_not_followed(pair, hub):
 async def test_a_token_goes_only_over_https_or_loopback(home, hub, token, url):
     wire = Wire(home, hub)
     with pytest.raises(CircleError) as refusal:
-        await sync.probe(home, url, token)
+        await signin.probe(home, url, token)
     assert (refusal.value.code, wire.requests) == ("bad_url", [])
 
 
 async def test_looking_at_a_hub_sends_and_stores_nothing(home, hub, token):
     await note(home, "/n.md")
     wire = Wire(home, hub)
-    assert "1 note" in (await sync.probe(home, HUB_URL, token)).description
+    assert "1 note" in (await signin.probe(home, HUB_URL, token)).description
     assert {request.method for request in wire.requests} == {"GET"}
     assert (await sync.sync(home)).status.state == "unbound"
 
 
 async def test_without_a_keyring_the_token_is_in_a_private_file(home, hub, token):
     Wire(home, hub)
-    assert "no keyring" in await sync.connect(home, await sync.probe(home, HUB_URL, token))
+    assert "no keyring" in await signin.connect(home, await signin.probe(home, HUB_URL, token))
     [file] = [file for file in home.path.iterdir() if token.encode() in file.read_bytes()]
     assert (file.name, stat.S_IMODE(file.stat().st_mode)) == ("hub-token", 0o600)
-    await sync.disconnect(home)
+    await signin.disconnect(home)
     assert not file.exists()
 
 
@@ -284,7 +284,7 @@ async def test_with_a_keyring_the_token_is_nowhere_else(home, hub, token, monkey
     assert (await sync.sync(home)).status.state == "synced"
     assert [token in kept for kept in ring.values()] == [True]
     assert not any(token.encode() in file.read_bytes() for file in home.path.iterdir())
-    await sync.disconnect(home)
+    await signin.disconnect(home)
     assert ring == {}
 
 
@@ -293,7 +293,7 @@ async def test_workers_carry_an_edit_across_by_themselves(open_machine, hub, tok
     async with running(hub) as url, asyncio.timeout(30), asyncio.TaskGroup() as group:
         workers = [group.create_task(sync.worker(home).run()) for home in homes]
         for home in homes:
-            await sync.connect(home, await sync.probe(home, url, token))
+            await signin.connect(home, await signin.probe(home, url, token))
         for name in ("/first.md", "/second.md"):
             await note(a, name)
             await until(lambda name=name: is_at(b, name))
