@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.benchmarks import contenders, corpora, speed
 
 TIMED = {"speed": speed.against_peers, "large": speed.at_ten_times}
-PARTS = [*TIMED, "quality"]
+PARTS = [*TIMED, "history", "quality"]
 
 
 def time_part(part, archive, work):
@@ -24,6 +24,13 @@ async def score(sets, work):
         print(row, flush=True)
 
 
+async def sync_often(work):
+    from tests.benchmarks import history  # loads Circle too
+
+    async for row in history.table(work):
+        print(row, flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="has samples/ and retrieval/")
@@ -33,12 +40,14 @@ def main():
     inputs["quality"] = options.data / "retrieval"
     parts = [part for part in PARTS if part in options.only]
     for part in parts:
-        if not inputs[part].exists():
+        if part in inputs and not inputs[part].exists():
             parser.error(f"{inputs[part]} is missing. Set DATA; see docs/performance.md.")
     for part in parts:
         with tempfile.TemporaryDirectory(prefix="circle-bench-") as work:
             if part in TIMED:
                 time_part(part, inputs[part], Path(work))
+            elif part == "history":
+                asyncio.run(sync_often(Path(work)))
             else:
                 asyncio.run(score(inputs[part], Path(work)))
         print()
