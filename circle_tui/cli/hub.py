@@ -72,13 +72,14 @@ def user() -> None:
 
 @user.command()
 @click.argument("name")
+@click.option("--admin", is_flag=True, help="May rule on disputes. Reads no one else's space.")
 @_hub_options
-def add(name: str, data: Path, database: str | None) -> None:
+def add(name: str, admin: bool, data: Path, database: str | None) -> None:
     """Create an account and print its token."""
     from circle_tui.hub.server import Hub
 
     with closing(Hub(data, database=database)) as opened:
-        _show_token(name, opened.add_user(name))
+        _show_token(name, opened.add_user(name, admin=admin))
 
 
 @user.command()

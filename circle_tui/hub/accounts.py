@@ -1,18 +1,20 @@
 """Accounts, and what an admin does with them."""
 
 import uuid
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from circle_tui.errors import CircleError
 from circle_tui.format.canonical import normal_text
-from circle_tui.hub import grants, schema
+from circle_tui.hub import audit, grants, schema
 from circle_tui.hub.schema import accounts
 from circle_tui.hub.space import create_space
 from circle_tui.i18n import _
 
 MAX_NAME_LENGTH = 100
+
+Role = Literal["member", "admin"]
 
 
 class Account(NamedTuple):
@@ -27,7 +29,7 @@ class User(NamedTuple):
     grants: list[grants.Grant]
 
 
-def add_user(connection: sa.Connection, name: str, now: float) -> str:
+def add_user(connection: sa.Connection, name: str, now: float, role: Role = "member") -> str:
     """Create an account with an empty space, and return its first token."""
     name = normal_text(name)
     if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable() and name == name.strip()):
@@ -40,13 +42,15 @@ def add_user(connection: sa.Connection, name: str, now: float) -> str:
         )
     try:
         space = create_space(connection)
-        connection.execute(accounts.insert().values(name=name, space=space, uid=str(uuid.uuid4())))
+        uid = str(uuid.uuid4())
+        connection.execute(accounts.insert().values(name=name, space=space, uid=uid, role=role))
     except sa.exc.IntegrityError:
         raise CircleError(
             "HUB_USER_EXISTS",
             _("There is already a user named {name}.").format(name=name),
             _("Choose another name, or run `circle hub user token` for a further token."),
         ) from None
+    audit.record(connection, now, None, f"add-{role}", name)
     return add_token(connection, name, now)
 
 

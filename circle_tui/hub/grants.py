@@ -24,12 +24,12 @@ _LIVE = sa.or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > sa.bindparam
 _SPACE_OF_TOKEN = (
     sa.select(accounts.c.space)
     .select_from(tokens.join(grants).join(accounts))
-    .where(same(tokens.c.digest, "digest"), tokens.c.kind == "access", _LIVE)
+    .where(same(tokens.c.digest, "digest"), tokens.c.kind == "access", _LIVE, ~accounts.c.disabled)
 )
 _GRANT_OF_TOKEN = (
     sa.select(grants, tokens.c.kind, accounts.c.name, accounts.c.uid)
     .select_from(tokens.join(grants).join(accounts))
-    .where(same(tokens.c.digest, "digest"), _LIVE)
+    .where(same(tokens.c.digest, "digest"), _LIVE, ~accounts.c.disabled)
 )
 
 

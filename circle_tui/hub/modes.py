@@ -3,13 +3,16 @@
 import uuid
 
 from circle_tui.format.wire import Impact
-from circle_tui.hub import confirmations, purge
+from circle_tui.hub import audit, confirmations, purge
 from circle_tui.hub.operations import Key, receipt, record, replay
 from circle_tui.hub.refusals import RETRY_SECONDS, Refused
 from circle_tui.hub.requests import Call, ModeChange, ModeCheck, validated
+from circle_tui.hub.schema import accounts, ours
 from circle_tui.hub.settings import PURGE_CONFIRMATION
 from circle_tui.hub.space import Json, Space
 from circle_tui.hub.state import state_of
+
+_OWNER = accounts.select().where(ours(accounts))
 
 
 def check(call: Call) -> Json:
@@ -56,6 +59,8 @@ def _change(space: Space, key: Key, request: ModeChange, origin: str) -> Json | 
         if asks_owner and (pending := confirmations.outstanding(space, key.request, origin)):
             return Refused("SYNC_PURGE_CONFIRMATION_REQUIRED", confirmation=pending.model_dump())
         purge.erase(space)
+        owner = space.run(_OWNER).one()
+        audit.record(space.connection, space.now, owner.id, "purge", owner.name)
     elif switches:
         if request.check or request.confirm_purge:
             raise Refused("SYNC_OBJECT_INVALID")

@@ -70,7 +70,7 @@ def check(database: Database, name: str, password: str, address: str, now: float
         _limit(connection, tag, address, now, id)
         account = find(connection, name)
         kept = account and connection.scalar(
-            sa.select(accounts.c.password).where(accounts.c.id == account.id)
+            sa.select(accounts.c.password).where(accounts.c.id == account.id, ~accounts.c.disabled)
         )
     _scheme, n, r, p, salt, expected = str(kept or _NO_PASSWORD).split(":")
     if not secrets.compare_digest(_hash(password, salt, int(n), int(r), int(p)), expected):

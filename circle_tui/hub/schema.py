@@ -6,6 +6,7 @@ Statements are built once, at import: building one costs more than running it.
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 
 REVISION = "0001"
 VERSION_TABLE = "circle_hub_version"
@@ -43,6 +44,7 @@ def _of_a_space(name: str, *parts: sa.schema.SchemaItem, wide: bool = False) -> 
 
 # `generation` counts the commits that changed the snapshot, and `transfers` the sessions and
 # uploads. A space is `purging` while the files may still hold traces of its erased rows.
+# Only a space that is no one's own has a `name`. A `quota` replaces the Hub's usual capacity.
 spaces = sa.Table(
     "spaces",
     metadata,
@@ -56,6 +58,8 @@ spaces = sa.Table(
     _required("never_synced", sa.Boolean),
     _required("transfers", sa.BigInteger),
     _required("purging", sa.Boolean),
+    sa.Column("name", sa.Text, unique=True),
+    sa.Column("quota", sa.BigInteger),
 )
 accounts = sa.Table(
     "accounts",
@@ -65,6 +69,8 @@ accounts = sa.Table(
     sa.Column("space", sa.Integer, sa.ForeignKey("spaces.id"), nullable=False),
     _required("uid", sa.Text),  # never used again, as an id or a name may be
     sa.Column("password", sa.Text),
+    sa.Column("role", sa.Text, nullable=False, server_default="member"),
+    sa.Column("disabled", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 # An admin's token is a grant with no `client`, and has nothing in the columns after it.
 grants = sa.Table(
@@ -101,6 +107,23 @@ attempts = sa.Table(
     sa.Column("name", sa.Text, nullable=False, index=True),
     sa.Column("address", sa.Text, nullable=False, index=True),
     _required("at", sa.Double),
+)
+# How many requests a space has had in its latest minute, as far as the processes have reported.
+traffic = sa.Table(
+    "traffic",
+    metadata,
+    sa.Column("id", sa.Integer, sa.ForeignKey("spaces.id"), primary_key=True),
+    _required("minute", sa.BigInteger),
+    _required("requests", sa.BigInteger),
+)
+audit = sa.Table(
+    "audit",
+    metadata,
+    _key("id", sa.Integer),
+    _required("at", sa.Text),
+    sa.Column("account", sa.Text),
+    _required("action", sa.Text),
+    _required("subject", sa.Text),
 )
 
 clients = _of_a_space(
@@ -209,6 +232,11 @@ findings = _of_a_space(
     _required("value", sa.JSON),
     sa.Index("findings_by_end", "space", "topic", "until", "subject"),
 )
+
+
+def upsert(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that takes `on_conflict_do_nothing` or `on_conflict_do_update`."""
+    return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
 
 
 def ours(table: sa.FromClause) -> sa.ColumnElement[bool]:

@@ -43,10 +43,12 @@ class Hub:
         self.app = self._api.app
         self.watcher = self._api.watcher
 
-    def add_user(self, name: str) -> str:
+    def add_user(self, name: str, *, admin: bool = False) -> str:
         """Create an account and return its token, which is not kept and cannot be shown again."""
         with self.database.writing() as connection:
-            return accounts.add_user(connection, name, self._clock())
+            return accounts.add_user(
+                connection, name, self._clock(), "admin" if admin else "member"
+            )
 
     def add_token(self, name: str) -> str:
         with self.database.writing() as connection:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from circle_tui.format.canonical import jcs, sha256
 from circle_tui.format.wire import Mode
 from circle_tui.hub.refusals import Refused
-from circle_tui.hub.schema import same, spaces
+from circle_tui.hub.schema import same, spaces, upsert
 from circle_tui.hub.settings import Settings
 
 T = TypeVar("T")
@@ -19,8 +19,21 @@ Json = dict[str, Any]
 BATCH = 500
 FIRST_EPOCH = "00000000-0000-4000-8000-000000000001"
 
+_EMPTY = {
+    "epoch": FIRST_EPOCH,
+    "mode": "hub",
+    "generation": 0,
+    "used_bytes": 0,
+    "never_synced": True,
+    "transfers": 0,
+    "purging": False,
+}
 _READ = spaces.select().where(same(spaces.c.id, "owner"))
-_LOCK = _READ.with_for_update()
+# FOR NO KEY UPDATE, which excludes other writers but not rows that merely refer to the space.
+_LOCK = _READ.with_for_update(key_share=True)
+_LOCK_NAMED = (
+    sa.select(spaces.c.id).where(same(spaces.c.name, "name")).with_for_update(key_share=True)
+)
 _SAVE = spaces.update().where(same(spaces.c.id, "owner"))
 
 
@@ -30,7 +43,7 @@ class Space:
     def __init__(
         self, connection: sa.Connection, id: int, settings: Settings, now: float, *, lock: bool
     ) -> None:
-        self._connection = connection
+        self.connection = connection
         self.id = id
         self.settings = settings
         self.now = now
@@ -44,6 +57,8 @@ class Space:
         self.never_synced: bool = row.never_synced
         self.transfers: int = row.transfers
         self.purging: bool = row.purging
+        self.name: str | None = row.name
+        self.quota: int | None = row.quota
 
     def save(self) -> None:
         stored = self._stored._asdict()
@@ -51,6 +66,10 @@ class Space:
         if current != stored:
             del current["id"]
             self.run(_SAVE, **current)
+
+    @property
+    def capacity_bytes(self) -> int:
+        return self.settings.capacity_bytes if self.quota is None else self.quota
 
     @property
     def version(self) -> str:
@@ -69,7 +88,7 @@ class Space:
             raise Refused("SYNC_EPOCH_CHANGED")
 
     def run(self, statement: sa.Executable, **values: Any) -> sa.CursorResult[*tuple[Any, ...]]:
-        return self._connection.execute(statement, {"owner": self.id, **values})
+        return self.connection.execute(statement, {"owner": self.id, **values})
 
     def lookup(self, query: sa.Executable, keys: Iterable[str], **values: Any) -> Iterator[Any]:
         """The rows that `query` finds for any number of `keys`."""
@@ -82,24 +101,28 @@ class Space:
 
     def run_each(self, statement: sa.Executable, rows: Iterable[Json]) -> None:
         for batch in batches(rows):
-            self._connection.execute(statement, [{"owner": self.id, **row} for row in batch])
+            self.connection.execute(statement, [{"owner": self.id, **row} for row in batch])
 
     def insert(self, table: sa.Table, rows: Iterable[Json]) -> None:
         for batch in batches(rows):
-            self._connection.execute(table.insert(), [{"space": self.id, **row} for row in batch])
+            self.connection.execute(table.insert(), [{"space": self.id, **row} for row in batch])
 
 
 def create_space(connection: sa.Connection) -> int:
-    empty = spaces.insert().values(
-        epoch=FIRST_EPOCH,
-        mode="hub",
-        generation=0,
-        used_bytes=0,
-        never_synced=True,
-        transfers=0,
-        purging=False,
-    )
-    return int(connection.execute(empty.returning(spaces.c.id)).scalar_one())
+    return int(connection.execute(spaces.insert().returning(spaces.c.id), _EMPTY).scalar_one())
+
+
+def lock_named(connection: sa.Connection, name: str) -> int:
+    """Take the write lock of the space with this name, made on first use, and return its id.
+
+    On PostgreSQL `Database.writing` excludes nobody: whatever is read in order to be changed must
+    be read after this. The lock lasts as long as the transaction. To hold a personal space too,
+    lock that first.
+    """
+    while (id := connection.scalar(_LOCK_NAMED, {"name": name})) is None:
+        new = upsert(connection, spaces).on_conflict_do_nothing()
+        connection.execute(new, {**_EMPTY, "name": name})
+    return int(id)
 
 
 def state_version(epoch: str, mode: str, snapshot: str | None) -> str:

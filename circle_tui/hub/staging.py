@@ -85,7 +85,7 @@ def release_expired(space: Space) -> None:
 
 
 def check_capacity(space: Space) -> None:
-    if space.used_bytes > space.settings.capacity_bytes:
+    if space.used_bytes > space.capacity_bytes:
         release_expired(space)
-    if space.used_bytes > space.settings.capacity_bytes:
+    if space.used_bytes > space.capacity_bytes:
         raise Refused("SPACE_CAPACITY_EXCEEDED")

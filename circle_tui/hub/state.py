@@ -36,7 +36,7 @@ def state_of(space: Space) -> Json:
         snapshot=space.snapshot,
         last_synced_at=space.last_synced_at,
         used_bytes=space.used_bytes,
-        capacity_bytes=settings.capacity_bytes,
+        capacity_bytes=space.capacity_bytes,
         limits=settings.limits,
     )
     if FIRST_SYNC_NOTICE in settings.capabilities:

@@ -23,6 +23,7 @@ def _of_a_space(name: str, *columns: sa.Column[Any], wide: bool = False) -> None
 
 def upgrade() -> None:
     _accounts()
+    _oversight()
     _exchange()
     _objects()
     _derived()
@@ -41,6 +42,8 @@ def _accounts() -> None:
         _required("never_synced", sa.Boolean),
         _required("transfers", sa.BigInteger),
         _required("purging", sa.Boolean),
+        sa.Column("name", sa.Text, unique=True),
+        sa.Column("quota", sa.BigInteger),
     )
     op.create_table(
         "accounts",
@@ -49,6 +52,8 @@ def _accounts() -> None:
         sa.Column("space", sa.Integer, sa.ForeignKey("spaces.id"), nullable=False),
         _required("uid", sa.Text),
         sa.Column("password", sa.Text),
+        sa.Column("role", sa.Text, nullable=False, server_default="member"),
+        sa.Column("disabled", sa.Boolean, nullable=False, server_default=sa.false()),
     )
     op.create_table(
         "grants",
@@ -82,6 +87,39 @@ def _accounts() -> None:
         sa.Column("address", sa.Text, nullable=False, index=True),
         _required("at", sa.Double),
     )
+
+
+def _oversight() -> None:
+    op.create_table(
+        "traffic",
+        sa.Column("id", sa.Integer, sa.ForeignKey("spaces.id"), primary_key=True),
+        _required("minute", sa.BigInteger),
+        _required("requests", sa.BigInteger),
+    )
+    op.create_table(
+        "audit",
+        _key("id", sa.Integer),
+        _required("at", sa.Text),
+        sa.Column("account", sa.Text),
+        _required("action", sa.Text),
+        _required("subject", sa.Text),
+    )
+    refusal = "'the audit record is append-only'"
+    if op.get_bind().dialect.name == "sqlite":
+        for change in ("UPDATE", "DELETE"):
+            op.execute(
+                f"CREATE TRIGGER audit_no_{change.lower()} BEFORE {change} ON audit"
+                f" BEGIN SELECT RAISE(ABORT, {refusal}); END"
+            )
+    else:
+        op.execute(
+            "CREATE FUNCTION audit_refuse() RETURNS trigger LANGUAGE plpgsql"
+            f" AS $$ BEGIN RAISE EXCEPTION {refusal}; END $$"
+        )
+        op.execute(
+            "CREATE TRIGGER audit_no_change BEFORE UPDATE OR DELETE OR TRUNCATE ON audit"
+            " EXECUTE FUNCTION audit_refuse()"
+        )
 
 
 def _exchange() -> None:
