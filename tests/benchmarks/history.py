@@ -6,7 +6,7 @@ import time
 from contextlib import closing
 
 from circle_tui.hub.server import Hub
-from circle_tui.services import sync
+from circle_tui.services import signin, sync
 from circle_tui.services.home import open_home
 from tests.benchmarks.speed import _limit, _row
 from tests.support import edit, note, text_of
@@ -42,7 +42,7 @@ async def _homes(processes, work, count):
     for n in range(count):
         homes.append(home := await processes.enter_async_context(open_home(work / str(n))))
         home.tokens.throw_away = True
-        await sync.connect(home, await sync.probe(home, url, token))
+        await signin.connect(home, await signin.probe(home, url, token))
         if not n:
             await note(home, "/n.md")
         await sync.sync(home)

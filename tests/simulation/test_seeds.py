@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from circle_tui.errors import CircleError
-from circle_tui.sync import adopt, lease, ledger, repair
+from circle_tui.sync import adopt, cycle, ledger, repair
 from tests.simulation.network import FAULTS
 from tests.simulation.story import play
 
@@ -17,7 +17,7 @@ BUGS = {
     "the Hub's version wins": (adopt._unite, "[*ours, *row.heads]", "row.heads"),
     "a pull forgets what waits": (adopt._unite, "pending=united != row.heads", "pending=False"),
     "an emptied Hub is not sent everything": (ledger.start_over, "pending = 1", "pending = 0"),
-    "a lost lease stops nothing": (lease.Lease._check, "raise LeaseLost", "pass"),
+    "a sync never comes to rest": (cycle._finish, 'db.set_fact("sessions", None)', "pass"),
     "a note that meets its twin is dropped": (
         repair._counterpart,
         "grafted.item_kind is Kind.FOLDER",
