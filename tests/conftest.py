@@ -14,6 +14,7 @@ os.environ.pop("NO_COLOR", None)
 
 def pytest_addoption(parser):
     parser.addoption("--vectors", help="folder of the sync v1 vectors, for tests/conformance")
+    parser.addoption("--postgresql", action="store_true", help="run tests/hub on PostgreSQL")
 
 
 @pytest.fixture(autouse=True)

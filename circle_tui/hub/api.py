@@ -69,7 +69,7 @@ class Api:
         self._database = database
         self._settings = settings
         self._clock = clock
-        self._rate = RateLimit(settings.requests_per_minute, clock)
+        self._rate = RateLimit(database, settings.requests_per_minute, clock)
         # Two pools, so that writers queued behind a long commit keep no reader waiting.
         self._readers = ThreadPoolExecutor(8, "hub-read")
         self._writers = ThreadPoolExecutor(4, "hub-write")
@@ -102,7 +102,6 @@ class Api:
             raise Refused("SOURCE_UNAVAILABLE", 403)
         # Before the body is read, so that a stranger cannot make us hold one.
         space = await run(self._readers, self._authenticate, request)
-        self._rate.count(space)
         body = await self._body(route, request) if request.method == "POST" else None
         if route == "state" and request.query_params:
             await self._wait(space, request)
@@ -117,8 +116,10 @@ class Api:
         match request.headers.get("authorization", "").split():
             case [scheme, token] if scheme.lower() == "bearer":
                 with self._database.reading() as connection:
-                    if space := grants.space_of(connection, token, self._clock()):
-                        return space
+                    space = grants.space_of(connection, token, self._clock())
+                if space:
+                    self._rate.count(space)
+                    return space
         raise Refused("SOURCE_UNAVAILABLE", 401)
 
     async def _body(self, route: str, request: Request) -> bytes:

@@ -36,8 +36,10 @@ async def waiting(hub):
 class Site:
     """A Hub in a temporary folder, with a clock that moves only when told to."""
 
-    def __init__(self, data):
+    def __init__(self, data, database=None):
         self.data = data
+        self.database = database
+        self.options = ["--data", str(data), *(["--database", database] if database else [])]
         self.now = 1_800_000_000.0
         self.tokens = {}
         self.hub = None
@@ -46,7 +48,16 @@ class Site:
     def restart(self, **settings):
         if self.hub:
             self.hub.close()
-        self.hub = Hub(self.data, settings=Settings(**settings), clock=lambda: self.now)
+        self.hub = Hub(
+            self.data, database=self.database, settings=Settings(**settings), clock=lambda: self.now
+        )
+
+    def twin(self, **settings):
+        """As another process of the same Hub."""
+        twin = Site(self.data, self.database)
+        twin.tokens = self.tokens
+        twin.restart(**settings)
+        return twin
 
     async def __call__(self, scope, receive, send):
         await self.hub.app(scope, receive, send)

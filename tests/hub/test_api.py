@@ -3,11 +3,13 @@ import json
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from circle_tui.format import wire
 from circle_tui.format.objects import blob
 from circle_tui.hub import database
 from circle_tui.hub.settings import CAPABILITIES
-from tests.hub.support import BRIEF, Site, edited, folder, memory, new_id, ok, refusal, waiting
+from tests.hub.support import BRIEF, edited, folder, memory, new_id, ok, refusal, waiting
 
 INVALID = 422, "SYNC_OBJECT_INVALID"
 JSON = {"Content-Type": "application/json"}
@@ -89,6 +91,7 @@ async def test_the_rate_limit_is_for_each_account(site):
     ok(await ann.get("/state"))
 
 
+@pytest.mark.sqlite_only
 async def test_a_locked_database_asks_for_the_same_request_again(site, device, monkeypatch):
     monkeypatch.setattr(database, "BUSY_SECONDS", 0)
     site.restart()
@@ -134,8 +137,7 @@ async def test_a_wait_ends_at_once_if_the_state_differs_and_else_when_time_is_up
 
 
 async def test_a_wait_ends_when_another_process_commits(site, device):
-    elsewhere = Site(site.data)
-    elsewhere.tokens = site.tokens
+    elsewhere = site.twin()
     with closing(elsewhere.hub):
         query = {"after": (await device.state())["state_version"], "wait": 60}
         wait = asyncio.create_task(elsewhere.http("ann").get("/state", params=query))

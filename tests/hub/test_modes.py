@@ -8,7 +8,7 @@ from circle_tui.format.objects import blob
 from circle_tui.hub import database, purge, schema
 from circle_tui.hub.settings import CAPABILITIES, PURGE_CONFIRMATION
 from tests.hub.purging import browser, confirm, set_password
-from tests.hub.support import Site, entry, folder, memory, new_id, note, ok, refusal
+from tests.hub.support import entry, folder, memory, new_id, note, ok, refusal
 
 STALE = 409, "SYNC_VERSION_CONFLICT"
 LOCAL = 409, "SYNC_MODE_LOCAL"
@@ -45,10 +45,6 @@ def send(device, body):
 
 async def switch(device, mode):
     return await send(device, await request(device, mode))
-
-
-def on_disk(site):
-    return b"".join(file.read_bytes() for file in site.data.iterdir())
 
 
 async def test_the_impact_is_what_would_be_erased(device, root):
@@ -138,7 +134,7 @@ async def test_a_full_space_can_be_purged(site, device, root):
     assert ok(await switch(device, "local"))["state"]["used_bytes"] == 0
 
 
-async def test_no_byte_of_a_purged_space_stays_in_the_data_folder(site, unasked):
+async def test_no_byte_of_a_purged_space_stays_in_the_data_folder(site, unasked, on_disk):
     """Two accounts' rows share pages, so that erasing moves the one's about among the other's."""
     chance, saved = random.Random(1), {}
     devices = {name: await site.device(name, f"{name}-laptop") for name in ("erased", "kept")}
@@ -153,10 +149,10 @@ async def test_no_byte_of_a_purged_space_stays_in_the_data_folder(site, unasked)
             ok(await device.save(roots[name], place, said, kept, *notes))
             ok(await device.upload(blob(f"{name}-staged {n}".encode())))
             saved[name] = [place, said, *notes]
-    assert b"erased-text" in on_disk(site)
+    assert b"erased-text" in on_disk()
 
     ok(await switch(devices["erased"], "local"))
-    left = on_disk(site)
+    left = on_disk()
     assert b"erased-" not in left and b"kept-text" in left
     for obj in saved["erased"]:
         assert bytes.fromhex(obj.id) not in left and obj.item_id.encode() not in left
@@ -170,26 +166,26 @@ def test_every_table_of_a_space_is_purged():
 
 @pytest.mark.parametrize("then", ["repeat", "state", "restart"])
 async def test_a_purge_that_is_held_up_says_so_and_is_finished_later(
-    site, unasked, device, root, monkeypatch, then
+    site, unasked, device, root, monkeypatch, on_disk, then
 ):
     monkeypatch.setattr(database, "SCRUB_SECONDS", 0)
     ok(await device.save(note(root, "erased-text")))
     body = await request(device, "local")
-    with closing(database.Database(site.data)) as other:
+    with closing(database.Database(site.data, site.database)) as other:
         with other.reading() as backup:
             backup.exec_driver_sql("SELECT * FROM objects").first()
             assert refusal(await send(device, body)) == BUSY
             assert (await device.state())["status"] == "purging"
             assert refusal(await device.get(f"/operations/{body['operation_id']}")) == BUSY
             assert refusal(await switch(device, "hub")) == BUSY
-        assert b"erased-text" in on_disk(site)
+        assert b"erased-text" in on_disk()
         if then == "repeat":
             assert ok(await send(device, body))["state"]["status"] == "idle"
         elif then == "state":
             assert (await device.state())["status"] == "idle"
         else:
             site.restart()
-        assert b"erased-text" not in on_disk(site)
+        assert b"erased-text" not in on_disk()
 
 
 async def test_only_the_owners_password_confirms_and_only_that_request(site, device, root):
@@ -209,7 +205,7 @@ async def test_only_the_owners_password_confirms_and_only_that_request(site, dev
     assert (await confirm(site.hub, url, "bob")).status_code == 403
     assert (await send(device, body)).json()["confirmation"] == pending
 
-    elsewhere = Site(site.data)  # any process can take the confirmation
+    elsewhere = site.twin()  # any process can take the confirmation
     with closing(elsewhere.hub):
         assert "Confirmed" in (await confirm(elsewhere.hub, url, "ann")).text
     assert refusal(await send(device, body | {"operation_id": "another"})) == UNCONFIRMED

@@ -260,7 +260,7 @@ async def test_guesses_are_limited_across_processes_without_shutting_the_owner_o
         page = await Visitor(app, coming_from).sign_in(program.address(), "ann", password)
         return page.status_code
 
-    with closing(Hub(site.data, clock=lambda: site.now)) as second:
+    with closing(Hub(site.data, database=site.database, clock=lambda: site.now)) as second:
         guesses = await asyncio.gather(*(guess(app, "wrong") for app in [site, second.app] * 6))
     assert sorted(guesses) == [403] * 5 + [429] * 7
     assert await guess(site, PASSWORD) == 429

@@ -1,5 +1,6 @@
 import random
 
+import pytest
 import sqlalchemy as sa
 
 from circle_tui.format import wire
@@ -172,6 +173,7 @@ async def test_many_small_commits_find_what_one_large_commit_finds(site, device,
                 assert stepwise[topic] == at_once[topic]
 
 
+@pytest.mark.sqlite_only
 async def test_the_database_work_of_an_edit_does_not_grow_with_the_space(site, device, root):
     steps = 0
 

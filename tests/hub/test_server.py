@@ -44,6 +44,7 @@ def test_the_migrations_build_the_schema(site):
         assert compare_metadata(context, schema.metadata) == []
 
 
+@pytest.mark.sqlite_only
 def test_the_database_is_durable_private_and_holds_no_token(site):
     token = site.hub.add_user("ann")
     assert site.sql("pragma journal_mode") + site.sql("pragma synchronous") == [("wal",), (2,)]
@@ -83,7 +84,7 @@ def test_a_database_that_is_not_ours_is_refused_untouched(tmp_path, script, code
 
 
 async def test_users_and_tokens_are_added_beside_a_running_hub(site):
-    data = "--data", site.data
+    data = site.options
     for command in ["add", "token"]:
         status, printed = circle("user", command, "ann", *data)
         assert status == 0
@@ -94,7 +95,7 @@ async def test_users_and_tokens_are_added_beside_a_running_hub(site):
         (["token", "bob"], "HUB_USER_UNKNOWN"),
         (["add", "bob", "--database", "mysql://u:hunter2@/db"], "HUB_DATABASE_UNSUPPORTED"),
     ]:
-        status, printed = circle("user", *arguments, *data)
+        status, printed = circle("user", arguments[0], *data, *arguments[1:])
         assert (status, printed["error"]["code"]) == (1, code)
         assert printed["error"]["next"]
         assert "hunter2" not in str(printed)
@@ -130,7 +131,7 @@ async def test_running_is_silent_and_answers_waiting_requests_as_it_stops(site, 
 
 
 def test_serve_prints_its_url_and_stops_all_its_workers_on_a_signal(site):
-    command = [sys.executable, "-m", "circle_tui", "hub", "serve", "--data", site.data]
+    command = [sys.executable, "-m", "circle_tui", "hub", "serve", *site.options]
     with subprocess.Popen(
         [*command, "--port", "0", "--workers", "2"],
         stdout=subprocess.PIPE,
