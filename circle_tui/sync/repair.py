@@ -65,6 +65,7 @@ def reissue_unsent(db: Db, successors: dict[str, str]) -> None:
         if item in successors:
             db.run("DELETE FROM heads WHERE item = ?", item)
         if item in successors or any(head in successors for head in heads):
+            db.run("DELETE FROM set_aside WHERE item = ? AND heads IS NOT NULL", item)
             theirs = db.heads(successor(item)) if item in successors else ()
             united = db.unite([*theirs, *map(successor, heads)])
             db.set_heads(successor(item), united, pending=not all(map(db.is_sent, united)))

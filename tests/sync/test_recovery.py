@@ -4,6 +4,8 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import httpx
+
 from circle_tui.format.folders import Folder, survey
 from circle_tui.hub.server import Hub
 from circle_tui.services import browse, conflicts, sync
@@ -120,3 +122,18 @@ async def test_another_server_at_the_same_address_gets_nothing(pair, tmp_path, m
         assert (await sync.sync(a)).status.state == "paused"
     assert not {"clients", "missing", "upload"} & set(wire.routes)
     assert await all_heads(a) == before
+
+
+async def test_an_item_that_was_set_aside_and_then_joins_its_twin_waits_no_longer(pair, hub):
+    a, b = pair
+    await note(a, "/n.md")
+    await note(b, "/n.md")
+
+    async def refuse(route, request, send):
+        if route == "commit":
+            return httpx.Response(422, json={"code": "SYNC_OBJECT_INVALID"})
+
+    Wire(a, hub, refuse)
+    assert (await sync.sync(a)).status.set_aside == 1
+    Wire(a, hub)
+    assert await settle(b, a) == ["synced", "synced"]
