@@ -40,6 +40,9 @@ COMMANDS = {
     "status": "sync:status",
     "conflicts": "conflicts:conflicts",
     "resolve": "conflicts:resolve",
+    "share": "team:share",
+    "team": "team:team_",
+    "inbox": "team:inbox_",
     "doctor": "doctor:doctor",
     "hub": "hub:hub",
 }

@@ -1,7 +1,7 @@
 """Commands that only read."""
 
 import sys
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -11,7 +11,7 @@ from circle_tui.cli.display import current_folder, iso, line, pairs, when
 from circle_tui.i18n import _, ngettext
 from circle_tui.services import browse, evidence, links
 from circle_tui.services import search as searching
-from circle_tui.services.addresses import address, is_address
+from circle_tui.services.addresses import HUB_ADDRESS, address, is_address
 from circle_tui.services.home import Home
 
 STATUSES = ["current", "verified", "unverified", "enabled", "disabled"]
@@ -52,6 +52,7 @@ async def ls(home: Home, folder: str, recursive: bool, trash: bool) -> None:
     metavar="NAME=VALUE",
     help="Only entries that apply there.",
 )
+@click.option("--scope", type=click.Choice(["mine", "team", "shared"]), default="mine")
 @in_home
 async def search(
     home: Home,
@@ -63,9 +64,15 @@ async def search(
     status: str | None,
     tag: str | None,
     applies: dict[str, str],
+    scope: Literal["mine", "team", "shared"],
 ) -> None:
     """Search notes, entries and memories, best first. QUERY is plain text, or a whole question."""
     filters = searching.Filters(folder, kind, status, tag, applies)
+    if scope != "mine":
+        from circle_tui.cli.team import search_hub
+
+        searching.refuse_filters(filters)
+        return await search_hub(home, " ".join(query), scope, limit, offset)
     results = await searching.search(home, " ".join(query), filters, limit=limit, offset=offset)
     caveats = await evidence.caveats(home, [hit.item for hit in results.hits], current_folder())
     if wants_json():
@@ -103,6 +110,12 @@ async def show(home: Home, ref: str, raw: bool, revision: str | None) -> None:
     """Print an item, with its evidence and links. REF is its path, its id or an address."""
     if raw and wants_json():
         raise click.UsageError(_("--raw and --json do not go together."))
+    if HUB_ADDRESS.fullmatch(ref):
+        from circle_tui.cli.team import show_remote
+
+        if raw or revision:
+            raise click.UsageError(_("--raw and --revision are only for this home's items."))
+        return await show_remote(home, ref)
     pinned = revision is not None or is_address(ref)
     item = await browse.get(home, ref, trash=pinned)
     if len(item.heads) > 1 and not pinned:

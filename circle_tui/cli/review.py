@@ -54,6 +54,9 @@ async def approve(home: Home, id: int) -> None:
     tell(proposal_text(proposal))
     if not ask(_("Approve it?")):
         raise CircleError("declined", _("It still waits."), _("`circle review reject` drops it."))
+    if proposal.act:
+        done = await proposals.approve_act(home, proposal)
+        return emit({"done": done}, done)
     try:
         emit_item(await proposals.approve(home, proposal))
     except CircleError as error:

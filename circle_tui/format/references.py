@@ -20,6 +20,10 @@ def join_selector(segments: Iterable[str]) -> str:
     return "/".join(_escape(segment, ":") for segment in segments)
 
 
+def join_path(segments: Iterable[str]) -> str:
+    return "/".join(_escape(segment, "@") for segment in segments)
+
+
 def split_selector(selector: str) -> list[str] | None:
     """The decoded segments, or None when `selector` is not written the one allowed way."""
     return _split(selector, ":")

@@ -12,17 +12,22 @@ from circle_tui.sync.http import HubClient
 from circle_tui.sync.ledger import Binding
 
 
+def unbound() -> CircleError:
+    message = _("This home is not connected to a Hub.")
+    return CircleError("unbound", message, _("Run `circle connect URL`."))
+
+
 @asynccontextmanager
-async def asking(home: Home) -> AsyncIterator[tuple[Binding, HubClient]]:
+async def asking(home: Home, *, discover: bool = True) -> AsyncIterator[tuple[Binding, HubClient]]:
     binding = await home.store.read(ledger.binding)
     if binding is None:
-        message = _("This home is not connected to a Hub.")
-        raise CircleError("unbound", message, _("Run `circle connect URL`."))
+        raise unbound()
     async with aclosing(await client_for(home.store, home.tokens, binding, home.world)) as hub:
         if hub.identity != binding.credential:  # or a purge could hit another account
             message = _("This is not the token that this home was connected with.")
             raise CircleError(
                 "other_token", message, _("Unset CIRCLE_TOKEN, or run `circle login`.")
             )
-        await hub.discover()
+        if discover:
+            await hub.discover()
         yield binding, hub

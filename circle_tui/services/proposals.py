@@ -3,6 +3,7 @@
 import base64
 import json
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,16 +14,18 @@ from circle_tui.format.canonical import sha256
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Obj, revision
 from circle_tui.i18n import _
-from circle_tui.services import evidence, memory
+from circle_tui.services import acts, evidence, memory
+from circle_tui.services.acts import Act
 from circle_tui.services.changes import Preview, preview_in
 from circle_tui.services.edits import as_text, statement_of
-from circle_tui.services.home import reads, writes
+from circle_tui.services.home import Home, reads, writes
 from circle_tui.services.overtaking import as_of_now
 from circle_tui.store import items
 from circle_tui.store.changes import Change, commit
 from circle_tui.store.db import PROPOSED, Db
 from circle_tui.store.items import Item
 from circle_tui.store.summary import summarise
+from circle_tui.sync.ledger import ACT
 
 MAX_WAITING = 5000
 MAX_AUTHOR = 40
@@ -43,6 +46,7 @@ class Proposal(NamedTuple):
     """A waiting change as it would apply now. Approving takes this, so it applies what was shown.
 
     `overtaken`: its item has changed since it was proposed. `text` is what the person can reword.
+    With an `act` it changes nothing here, and `approve_act` does it on the Hub.
     """
 
     waiting: Waiting
@@ -52,6 +56,7 @@ class Proposal(NamedTuple):
     overtaken: bool
     text: str
     tags: tuple[str, ...]
+    act: Act | None = None
 
 
 @writes
@@ -69,11 +74,35 @@ def propose(db: Db, author: str, change: Change, project: Path | None = None) ->
     gist = _gist(change, db)
     if id := db.value("SELECT id FROM proposals WHERE gist = ?", gist):
         return _get(db, id)
+    title = summarise(subject if subject.live else load(subject.parents[0]), load).title
+    return _add(db, author, title, gist, _packed(change, project))
+
+
+def keep_act(db: Db, author: str, act: Act, key: str) -> Proposal:
+    """A repeat of `key` gives the proposal that waits."""
+    if id := db.value("SELECT id FROM proposals WHERE gist = ?", ACT + key):
+        return _get(db, id)
+    return _add(db, author, act.title, ACT + key, json.dumps(act))
+
+
+propose_act = writes(keep_act)
+
+
+async def approve_act(home: Home, proposal: Proposal) -> str:
+    """Only for a yes from the person. It says what was done; if that fails, the proposal stays."""
+    assert proposal.act
+    await get(home, proposal.waiting.id)  # it may have been rejected meanwhile
+    await acts.perform(home, proposal.act)
+    with suppress(CircleError):  # it is done, whoever took the proposal away meanwhile
+        await reject(home, proposal.waiting.id)
+    return proposal.act.done
+
+
+def _add(db: Db, author: str, title: str, gist: str, packed: str) -> Proposal:
     if _count(db) >= MAX_WAITING:
         message = _("{n:,} proposals already wait.").format(n=MAX_WAITING)
         raise CircleError("queue_full", message, _("Ask the person to review them in Circle."))
-    title = summarise(subject if subject.live else load(subject.parents[0]), load).title
-    row = (time.time(), _name(author), title, gist, _packed(change, project))
+    row = (time.time(), _name(author), title, gist, packed)
     id = db.run("INSERT INTO proposals VALUES (NULL, ?, ?, ?, ?, ?)", *row).lastrowid
     db.touch()
     return _get(db, id or 0)
@@ -146,9 +175,12 @@ def _gone(id: int) -> CircleError:
 
 
 def _get(db: Db, id: int) -> Proposal:
-    sql = "SELECT id, at, author, title, change FROM proposals WHERE id = ?"
+    sql = "SELECT id, at, author, title, gist, change FROM proposals WHERE id = ?"
     if not (row := db.run(sql, id).fetchone()):
         raise _gone(id)
+    if row[-2].startswith(ACT):
+        act = Act(*json.loads(row[-1]))
+        return Proposal(Waiting(*row[:4]), Change(), Preview([], 0), [], False, "", (), act)
     proposed, project = _unpacked(row[-1])
     change, overtaken = as_of_now(db, proposed)
     grounds = evidence.of_change(db, change, project)
@@ -156,7 +188,7 @@ def _get(db: Db, id: int) -> Proposal:
     if change.edits:
         subject, load = _subject(change), change.loader(db)
         text, tags = text_of(subject, load), summarise(subject, load).tags
-    return Proposal(Waiting(*row[:-1]), change, _whole(db, change), grounds, overtaken, text, tags)
+    return Proposal(Waiting(*row[:4]), change, _whole(db, change), grounds, overtaken, text, tags)
 
 
 def _whole(db: Db, change: Change) -> Preview:

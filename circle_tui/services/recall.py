@@ -1,18 +1,19 @@
 """Searching and reading for an agent: short, paged, and labelled with what it must know."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.services import browse, evidence, projects, search
-from circle_tui.services.addresses import address, is_address
+from circle_tui.services.addresses import HUB_ADDRESS, address, is_address
 from circle_tui.services.browse import Item
 from circle_tui.services.filing import belongs, filed_under
 from circle_tui.services.home import Home, reads, writes
 from circle_tui.store.db import Db
 
 PAGE_CHARACTERS = 8000
+SNIPPET_CHARACTERS = 300
 
 
 async def find(
@@ -27,8 +28,27 @@ async def find(
     return reply | ({"left_out_in_conflict": found.left_out} if found.left_out else {})
 
 
+async def find_on_hub(
+    home: Home, query: str, scope: Literal["team", "shared"], limit: int, cursor: str
+) -> dict[str, Any]:
+    from circle_tui.services import team
+
+    offset = _offset(cursor)
+    found, more = await team.search(home, query, scope, limit=limit, offset=offset)
+    results = [each.json() | {"snippet": each.text[:SNIPPET_CHARACTERS]} for each in found]
+    return {"results": results, "next": str(offset + limit) if more else None}
+
+
 async def read(home: Home, project: Path, ref: str, cursor: str) -> dict[str, Any]:
     """A folder reads as the list of what is in it, and an entry with its quotations."""
+    if HUB_ADDRESS.fullmatch(ref):
+        from circle_tui.services import team
+
+        remote = await team.read(home, ref)
+        if remote.memory and remote.memory.space != "team":
+            message = _("An agent gets no memory from the Hub but the team's.")
+            raise CircleError("withheld", message, _("The user can see it in Circle."))
+        return remote.json() | _page(remote.whole, cursor)
     await browse.get(home, ref, trash=is_address(ref))  # only an address reaches into the trash
     document = await browse.read(home, ref)
     item, text = document.item, document.text
@@ -48,12 +68,15 @@ async def read(home: Home, project: Path, ref: str, cursor: str) -> dict[str, An
     elif document.revision != item.revision:
         earlier = _("This is an earlier version; `address` is the latest one.")
         caveats[item.id] = f"{earlier} ({caveats[item.id]})" if item.id in caveats else earlier
+    return _members(item, caveats) | _page(text, cursor)
+
+
+def _page(text: str, cursor: str) -> dict[str, Any]:
     start = _offset(cursor)
     end = start + PAGE_CHARACTERS
     if end < len(text):
         end = text.rfind("\n", end - PAGE_CHARACTERS // 4, end) + 1 or end
-    page = {"text": text[start:end], "next": str(end) if end < len(text) else None}
-    return _members(item, caveats) | page
+    return {"text": text[start:end], "next": str(end) if end < len(text) else None}
 
 
 def within_reach(here: Path, named: str) -> Path:

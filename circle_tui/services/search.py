@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
 from circle_tui.search.snippets import Highlighter
 from circle_tui.search.snippets import Snippet as Snippet
 from circle_tui.search.tokens import parse_query
@@ -27,6 +29,14 @@ class Results(NamedTuple):
     hits: list[Hit]
     more: bool
     left_out: int
+
+
+def refuse_filters(filters: Filters) -> None:
+    """For a search on the Hub, which would otherwise seem to have heeded them."""
+    if any(filters):
+        raise CircleError(
+            "usage", _("Filters work only in the scope `mine`."), _("Leave them out.")
+        )
 
 
 @reads

@@ -5,9 +5,11 @@ The HTTP client is imported only by what uses it, so that asking for the status 
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
+from importlib import import_module
 from typing import NamedTuple
 
+from circle_tui.errors import CircleError
 from circle_tui.i18n import _, ngettext
 from circle_tui.services.home import Home, reads
 from circle_tui.store import activity, items
@@ -18,6 +20,8 @@ from circle_tui.sync import ledger
 from circle_tui.sync.worker import Worker as Worker
 
 WATCH_SECONDS = 0.25
+FIRST_INBOX_SECONDS = 3  # the first sync goes ahead
+INBOX_SECONDS = 60
 
 
 class Status(NamedTuple):
@@ -164,4 +168,15 @@ def _since(db: Db, seen: list[Activity]) -> list[Activity]:
 
 def worker(home: Home) -> Worker:
     """Run its `run()` as a task for as long as the home is open."""
-    return Worker(home.store, home.tokens, home.world)
+    return Worker(home.store, home.tokens, home.world, lambda: _fetch_inbox(home))
+
+
+async def _fetch_inbox(home: Home) -> None:
+    """Beside the cycle, so that a sync stays one request when there is nothing to do."""
+    await asyncio.sleep(FIRST_INBOX_SECONDS)
+    inbox = await asyncio.to_thread(import_module, "circle_tui.services.inbox")
+    while True:
+        with suppress(CircleError):  # the status says what is wrong, and the Hub keeps the messages
+            if (await status(home)).state != "login_required":
+                await inbox.fetch(home)
+        await asyncio.sleep(INBOX_SECONDS)

@@ -13,6 +13,8 @@ from circle_tui.services.proposals import Proposal
 def proposal_text(proposal: Proposal) -> str:
     """Each line of proposed text is marked, so that none can pass for one of Circle's own."""
     lines = [_("{author} proposes:").format(author=proposal.waiting.author)]
+    if proposal.act:
+        lines += ["", proposal.act.text]
     if proposal.overtaken:
         lines.append(_("It has changed since; this is what would happen now."))
     for effect in proposal.preview.effects:

@@ -41,6 +41,8 @@ MIGRATIONS: list[list[str]] = [
             id INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, author TEXT NOT NULL,
             title TEXT NOT NULL, gist TEXT NOT NULL UNIQUE, change TEXT NOT NULL
         )""",
+        # The Hub's messages that have become proposals, whatever was then decided.
+        "CREATE TABLE inbox (id TEXT PRIMARY KEY) WITHOUT ROWID",
         "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
     ],
 ]

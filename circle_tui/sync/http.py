@@ -134,13 +134,17 @@ class HubClient:
         method, path = (wire.ROUTES | wire.EXTRA_ROUTES)[route]
         headers = {"Prefer": "return=minimal"} if "brief-result" in self.capabilities else {}
         url = self.base_url + path.format(id=id)
+        return await self.signed(reply, method, url, headers, json=body, params=query)
+
+    async def signed(
+        self, reply: type[R], method: str, url: str, headers: dict[str, str], **options: Any
+    ) -> R:
+        """A request with the token, which is renewed if the Hub asks."""
         while True:
             token = self.token
             headers["Authorization"] = f"Bearer {token}"
             try:
-                answer = await self.request(
-                    reply, method, url, headers=headers, json=body, params=query
-                )
+                answer = await self.request(reply, method, url, headers=headers, **options)
             except Halt as halt:
                 if halt.code != "login_required" or not await self._renewed(token):
                     raise

@@ -8,6 +8,8 @@ from circle_tui.store.db import Db
 
 Trouble = Literal["offline", "login_required", "local_only", "paused"]
 
+# How the gist starts of a proposal to do something on the Hub.
+ACT = "hub:"
 # Pending items, less those set aside with the heads they still have.
 READY = """heads h WHERE pending AND NOT EXISTS (
     SELECT 1 FROM set_aside a WHERE a.item = h.item AND coalesce(a.heads = h.revisions, 1))"""
@@ -54,11 +56,21 @@ def binding(db: Db) -> Binding | None:
 
 def bind(db: Db, new: Binding | None) -> None:
     """Also takes the lease from any sync under way, which stops it."""
+    if (old := binding(db)) and not (new and new.url == old.url):
+        _forget_team(db)
     db.set_fact("binding", new._asdict() if new else None)
     for fact in ("lease", "problem", "last_synced", "sessions"):
         db.set_fact(fact, None)
     if new:
         start_over(db)
+
+
+def _forget_team(db: Db) -> None:
+    """What a Hub showed goes with it. A message that was decided stays decided."""
+    db.run("DELETE FROM inbox WHERE ? || id IN (SELECT gist FROM proposals)", ACT)
+    db.run("DELETE FROM proposals WHERE gist GLOB ?", ACT + "*")
+    db.set_fact("context_refreshed", (db.fact("context_refreshed") or 0) + 1)
+    db.touch()
 
 
 def local_only(mode: str, status: str) -> Halt | None:

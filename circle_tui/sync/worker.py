@@ -1,7 +1,7 @@
 """The background worker: syncs after each change here or on the Hub, until it is cancelled."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -26,9 +26,19 @@ STORE_RETRY_SECONDS = 5
 
 
 class Worker:
-    """`failure` is a fault of the store, such as a full disk, which the store cannot record."""
+    """`failure` is a fault of the store, such as a full disk, which the store cannot record.
 
-    def __init__(self, store: Store, tokens: Tokens, world: World) -> None:
+    `beside` runs for as long as a Hub is bound.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        tokens: Tokens,
+        world: World,
+        beside: Callable[[], Coroutine[Any, Any, None]],
+    ) -> None:
+        self._beside = beside
         self.failure: StoreFailure | None = None
         self._ours: lease.Transfer | None = None
         self._theirs: lease.Transfer | None = None
@@ -46,7 +56,8 @@ class Worker:
             try:
                 binding = await self._store.read(ledger.binding)
                 # Disconnecting, from any process, cancels whatever request is under way.
-                await _first(self._rebound(binding), *([self._serve(binding)] if binding else []))
+                jobs = [self._serve(binding), self._beside()] if binding else []
+                await _first(self._rebound(binding), *jobs)
             except StoreFailure as failure:
                 self.failure = failure
                 await self._world.sleep(STORE_RETRY_SECONDS)

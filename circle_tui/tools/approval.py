@@ -52,12 +52,14 @@ async def outcome(home: Home, proposal: Proposal | None, answer: Answer) -> dict
         return {"status": "rejected"}
     if decision == "save":
         try:
+            if proposal.act:
+                return {"status": "applied", "note": await proposals.approve_act(home, proposal)}
             item = await proposals.approve(home, proposal)
             return {"status": "applied", "item": item.json() | {"address": address(item)}}
         except CircleError as refusal:
             if refusal.code == "not_found":
                 raise
-            note = f"{refusal.message} {note}"
+            note = f"{refusal if proposal.act else refusal.message} {note}"
     unverified = [verdict(ground) for ground in proposal.grounds if ground.reason]
     return {"status": "pending", "note": " ".join([note, *unverified])}
 

@@ -8,7 +8,7 @@ from mcp.server.mcpserver import Resolve
 from mcp_types import CallToolResult, ToolAnnotations
 from pydantic import Field
 
-from circle_tui.services import context, entries, memory, proposals, recall
+from circle_tui.services import context, entries, memory, proposals, recall, search
 from circle_tui.services.home import Home
 from circle_tui.services.proposals import Proposal
 from circle_tui.services.search import Filters
@@ -43,11 +43,16 @@ def build(home: Home, here: Path) -> Server:
         status: Literal["verified", "unverified"] | None = None,
         tag: Name = "",
         applies: Annotated[dict[str, str], Field(max_length=20)] | None = None,
+        scope: Literal["mine", "team", "shared"] = "mine",
         cursor: str = "",
     ) -> CallToolResult:
         """Search the user's knowledge by words or a question, best first. Heed `caveat`.
-        `verified` means the quotation is in its source, not that it is true."""
+        `verified` means the quotation is in its source, not that it is true.
+        The scopes team and shared hold other people's entries, and take no filters."""
         filters = Filters(folder or None, kind, status, tag or None, applies or {})
+        if scope != "mine":
+            search.refuse_filters(filters)
+            return reply(await recall.find_on_hub(home, query, scope, limit, cursor))
         return reply(await recall.find(home, here, query, filters, limit, cursor))
 
     @server.tool(annotations=READS)
@@ -100,6 +105,22 @@ def build(home: Home, here: Path) -> Server:
     ) -> CallToolResult:
         """Propose a short standing preference, loaded in every session (or only in this project).
         An existing title replaces that memory's text."""
+        return reply(await outcome(home, proposal, answer))
+
+    async def shared(call: Call, address: str) -> Proposal | None:
+        from circle_tui.services import sharing
+
+        act = await sharing.share(home, address)
+        return await proposals.propose_act(home, client_name(call), act, str(act.pins))
+
+    @server.tool(annotations=PROPOSES)
+    async def knowledge_share(
+        address: Short,
+        proposal: Annotated[Proposal | None, Resolve(shared)],
+        answer: Annotated[Answer, Resolve(asking(shared))],
+    ) -> CallToolResult:
+        """Propose giving the user's team a copy of a verified entry, with its sources, or of a
+        memory. Only when the user asks for it."""
         return reply(await outcome(home, proposal, answer))
 
     @server.tool(annotations=READS)
