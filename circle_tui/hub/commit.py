@@ -17,6 +17,8 @@ from circle_tui.hub.sessions import enter, expect_base
 from circle_tui.hub.space import Json, Space, timestamp
 from circle_tui.hub.staging import check_capacity
 from circle_tui.hub.state import state_of
+from circle_tui.hub.team.index import update_index
+from circle_tui.hub.team.projections import folder_paths, update_projections
 from circle_tui.hub.tree import update_tree
 from circle_tui.hub.verification import update_verdicts
 
@@ -64,12 +66,15 @@ def advance(space: Space, snapshot: str) -> None:
         raise Refused("SYNC_VERSION_CONFLICT")
     change = replace_heads(space, reader, rows, relisted)
 
+    paths_before = folder_paths(space, change)
     turned_folders = update_tree(space, reader, change)
     for note in reader.each(long_notes):
         refuse_credentials(note, reader.load)
     turned_heads = update_conflicts(space, change, turned_folders)
     update_verdicts(space, reader, change, turned_heads)
     check_memory(space, reader, change)
+    update_projections(space, change, paths_before)
+    update_index(space, reader, change)
 
     space.snapshot = snapshot
     space.insert(commits, [{"snapshot": snapshot}])

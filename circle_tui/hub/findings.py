@@ -1,4 +1,4 @@
-"""What commits found: conflicts by item id, and verdicts by entry revision.
+"""What commits found: conflicts and projections by item id, and verdicts by entry revision.
 
 A finding is stored once, with the generations for which it held. So a commit writes only the
 findings that it changes, and yet the whole Result of any past commit can be read.
@@ -12,6 +12,7 @@ from circle_tui.hub.schema import STILL_TRUE, among, findings, ours, same
 from circle_tui.hub.space import Json, Space
 
 CONFLICTS = "conflicts"
+PROJECTIONS = "projections"
 VERIFICATION = "verification"
 
 _TOPIC = ours(findings) & same(findings.c.topic, "about")

@@ -11,6 +11,7 @@ from circle_tui.hub.schema import accounts, ours
 from circle_tui.hub.settings import PURGE_CONFIRMATION
 from circle_tui.hub.space import Json, Space
 from circle_tui.hub.state import state_of
+from circle_tui.hub.team import opened
 
 _OWNER = accounts.select().where(ours(accounts))
 
@@ -24,8 +25,8 @@ def check(call: Call) -> Json:
             expected_state=space.version,
             mode=request.mode,
             personal_bytes=space.used_bytes if erases else 0,
-            directory_grants=0,
-            pending_shares=0,
+            directory_grants=opened.count(space) if erases else 0,
+            pending_shares=0,  # a share is merged or rejected at once
             team_copies_preserved=True,
         ).model_dump()
 

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from circle_tui.format.wire import Counts, Receipt, request_hash
-from circle_tui.hub.findings import CONFLICTS, VERIFICATION, Findings
+from circle_tui.hub.findings import CONFLICTS, PROJECTIONS, VERIFICATION, Findings
 from circle_tui.hub.refusals import RETRY_SECONDS, Refused
 from circle_tui.hub.requests import Call, Operation, Paged, validated
 from circle_tui.hub.schema import operations, ours, same
@@ -17,7 +17,7 @@ RECORD_BYTES = 512
 _FIND = operations.select().where(
     ours(operations), same(operations.c.epoch, "epoch"), same(operations.c.id, "id")
 )
-_CURSOR = re.compile(r"([\w-]+)\.([0-9a-f]*)\.([0-9a-fA-F-]*)")
+_CURSOR = re.compile(r"([\w-]+)\.([0-9a-f]*)\.([0-9a-fA-F-]*)\.([0-9a-fA-F-]*)")
 
 
 class Key(NamedTuple):
@@ -45,7 +45,7 @@ class Outcome(NamedTuple):
         if self.generation is None:
             return self.reply
         if brief:
-            return {**self.reply, VERIFICATION: [], CONFLICTS: [], "next": None}
+            return {**self.reply, VERIFICATION: [], CONFLICTS: [], PROJECTIONS: [], "next": None}
         size = space.settings.limits.page_items
         lists, more = {}, False
         for topic in after:
@@ -60,11 +60,11 @@ class Outcome(NamedTuple):
     def _position(self, cursor: str | None) -> dict[str, str]:
         """The last subject that each list has shown."""
         if cursor is None:
-            return {VERIFICATION: "", CONFLICTS: ""}
+            return {VERIFICATION: "", CONFLICTS: "", PROJECTIONS: ""}
         parts = _CURSOR.fullmatch(cursor)
         if not parts or parts[1] != self.id or self.generation is None:
             raise Refused("SOURCE_UNAVAILABLE")
-        return {VERIFICATION: parts[2], CONFLICTS: parts[3]}
+        return {VERIFICATION: parts[2], CONFLICTS: parts[3], PROJECTIONS: parts[4]}
 
 
 def read_operation(call: Call) -> Json:

@@ -9,6 +9,7 @@ from circle_tui.hub import schema
 from circle_tui.hub.database import Database
 from circle_tui.hub.schema import operations, ours, same, spaces
 from circle_tui.hub.space import Space
+from circle_tui.hub.team import schema as team
 
 PERSONAL = (
     schema.citations,
@@ -22,6 +23,9 @@ PERSONAL = (
     schema.holds,
     schema.objects,
     schema.sessions,
+    team.indexed,
+    team.opened,
+    team.terms,
 )
 _ERASE = [
     *(table.delete().where(ours(table)) for table in PERSONAL),

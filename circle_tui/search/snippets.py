@@ -52,7 +52,7 @@ class Highlighter:
         self._prefix = query.prefix
         self._grams = set(query.grams)
         words = {*query.words, *" ".join(query.phrases).split()}
-        self._stems = set().union(*_stems(words).values())
+        self._stems = set().union(*stems(words).values())
         # Stemming changes only a word's end, so its opening letter finds the candidates.
         openings = {word[0] for word in (*words, query.prefix) if word}
         openings |= {gram for gram in query.grams if len(gram) == 1}
@@ -97,9 +97,9 @@ class Highlighter:
                 in_word_until = _word_end(folded, at)
                 if not (at and folded[at - 1].isalnum() and _word_end(folded, at - 1) > at):
                     words.append(_Match(at, in_word_until, folded[at:in_word_until]))
-        stems = _stems({word.term for word in words})
+        stemmed = stems({word.term for word in words})
         for start, end, word in words:
-            if shared := stems[word] & self._stems:
+            if shared := stemmed[word] & self._stems:
                 found.append(_Match(start, end, max(shared, key=len)))
             elif self._prefix and word.startswith(self._prefix):
                 found.append(_Match(start, end, self._prefix))
@@ -125,7 +125,7 @@ def _best_start(text: str, matches: list[_Match]) -> int:
     return line or (earliest and (text.find(" ", earliest, start) + 1 or earliest))
 
 
-def _stems(words: Iterable[str]) -> dict[str, set[str]]:
+def stems(words: Iterable[str]) -> dict[str, set[str]]:
     """Each word's terms, from the index's own stemmer, so that marks agree with matches."""
     if not hasattr(_local, "stemmer") or len(_local.known) > 50_000:
         _local.known = {}

@@ -65,6 +65,11 @@ def indexable(text: str) -> str:
     return _CJK.sub(lambda run: f" {' '.join(_grams(run[0]))} ", folded)
 
 
+def words_of(text: str) -> set[str]:
+    """What the index would hold of `text`, before stemming."""
+    return set(_WORD.findall(indexable(text)))
+
+
 def parse_query(text: str, *, typing: bool = False) -> Query:
     folded = _APOSTROPHE_ENDING.sub("", _SIGNED_WORD.sub(_spell_sign, fold(text)))
     spaced = folded if folded.isascii() else _CJK.sub(" ", folded)
