@@ -1,7 +1,9 @@
 """The HTTP face: routes, credentials, strict reading of requests, and the form of errors."""
 
 import asyncio
+import importlib
 import logging
+import secrets
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,12 +12,14 @@ from typing import Any
 import sqlalchemy as sa
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from circle_tui.format import wire
-from circle_tui.format.canonical import Invalid, parse
+from circle_tui.format.canonical import Invalid, jcs, normalise, parse
+from circle_tui.format.oauth import RESOURCE_METADATA
 from circle_tui.hub import (
     commit,
     devices,
@@ -27,7 +31,10 @@ from circle_tui.hub import (
     state,
     transfer,
 )
+from circle_tui.hub.calls import Observed, note_of
 from circle_tui.hub.database import Database
+from circle_tui.hub.guard import Guard
+from circle_tui.hub.metrics import MEDIA_TYPE, Metrics
 from circle_tui.hub.oauth import OAuth
 from circle_tui.hub.purge_page import PurgePage
 from circle_tui.hub.rate import RateLimit
@@ -41,9 +48,12 @@ from circle_tui.hub.settings import (
     Settings,
 )
 from circle_tui.hub.space import Json
+from circle_tui.hub.team import tools
 from circle_tui.hub.watcher import Watcher
 
 _SMALL_BODY_BYTES = 65_536
+_MCP = "/mcp"
+_MCP_BODY_BYTES = 2**20
 _HANDLERS: dict[str, Callable[[Call], Json]] = {
     "state": state.read_state,
     "client": sessions.register,
@@ -74,12 +84,15 @@ class Api:
         self._readers = ThreadPoolExecutor(8, "hub-read")
         self._writers = ThreadPoolExecutor(4, "hub-write")
         self.watcher = Watcher(database)
+        self._metrics = Metrics(waiting=lambda: len(self.watcher.waiters))
 
         routes = [
             Route(wire.BASE + path, partial(self._serve, name), methods=[method], name=name)
             for name, (method, path) in (wire.ROUTES | wire.EXTRA_ROUTES).items()
             if name in wire.ROUTES or name in settings.capabilities
         ]
+        routes += [Route("/health", self._health), Route("/metrics", self._report)]
+        routes.append(Route(_MCP, self._serve_mcp, methods=["POST"], name="mcp"))
         if PURGE_CONFIRMATION in settings.capabilities:
             routes.append(PurgePage(database, settings, clock).route)
         if settings.capabilities:
@@ -87,7 +100,12 @@ class Api:
             routes += OAuth(database, clock).routes
         expected = (Refused, Invalid, HTTPException, ClientDisconnect, sa.exc.OperationalError)
         self.app = Starlette(
-            routes=routes, exception_handlers=dict.fromkeys(expected, self._refuse)
+            routes=routes,
+            middleware=[
+                Middleware(Observed, settings.call_log, self._metrics),
+                Middleware(Guard, settings.names, self._refuse),
+            ],
+            exception_handlers=dict.fromkeys(expected, self._refuse),
         )
         self.app.router.redirect_slashes = False
 
@@ -98,13 +116,12 @@ class Api:
 
     async def _serve(self, route: str, request: Request) -> Response:
         run = asyncio.get_running_loop().run_in_executor
-        if request.headers.get("origin", _origin(request)).lower() != _origin(request).lower():
-            raise Refused("SOURCE_UNAVAILABLE", 403)
         # Before the body is read, so that a stranger cannot make us hold one.
-        space = await run(self._readers, self._authenticate, request)
+        space = (await self._admit(request)).space
         body = await self._body(route, request) if request.method == "POST" else None
         if route == "state" and request.query_params:
             await self._wait(space, request)
+            await self._admit(request, counted=False)  # it may have been shut out meanwhile
 
         pool = self._writers if route in _WRITES else self._readers
         response = await run(pool, self._answer, route, space, request, body)
@@ -112,14 +129,36 @@ class Api:
             self.watcher.nudge()
         return response
 
-    def _authenticate(self, request: Request) -> int:
+    async def _admit(self, request: Request, counted: bool = True) -> sa.Row[Any]:
+        """The caller's account, as `grants.bearer` gives it, if they are within their rate."""
+        run = asyncio.get_running_loop().run_in_executor
+        return await run(self._readers, self._authenticate, request, counted)
+
+    async def _serve_mcp(self, request: Request) -> Response:
+        run = asyncio.get_running_loop().run_in_executor
+        space = await run(self._readers, self._authenticate, request)
+        body = await self._body("mcp", request)
+        await run(self._readers, _prepare_mcp, body)
+        from circle_tui.hub.team.endpoint import exchange
+
+        async def answer(tool: str, arguments: Json) -> Json:
+            caller = self._database, self._settings, self._clock, space, _origin(request)
+            call = Call(*caller, route=tool, id="", members=arguments, brief=False)
+            pool = self._writers if tools.TOOLS[tool].writes else self._readers
+            return await run(pool, tools.answer, call, secrets.token_hex(16))
+
+        return await exchange(request, body, answer)
+
+    def _authenticate(self, request: Request, counted: bool) -> sa.Row[Any]:
         match request.headers.get("authorization", "").split():
             case [scheme, token] if scheme.lower() == "bearer":
                 with self._database.reading() as connection:
-                    space = grants.space_of(connection, token, self._clock())
-                if space:
-                    self._rate.count(space)
-                    return space
+                    account = grants.bearer(connection, token, self._clock())
+                if account:
+                    note_of(request).account = account.name
+                    if counted:
+                        self._rate.count(account.space)
+                    return account
         raise Refused("SOURCE_UNAVAILABLE", 401)
 
     async def _body(self, route: str, request: Request) -> bytes:
@@ -133,10 +172,11 @@ class Api:
             raise Refused("SYNC_OBJECT_INVALID")
         # Base64 adds a third, and some JSON writers escape its slashes.
         objects = 2 * self._settings.limits.batch_bytes if route == "upload" else 0
+        most = _MCP_BODY_BYTES if route == "mcp" else _SMALL_BODY_BYTES + objects
         body = bytearray()
         async for chunk in request.stream():
             body += chunk
-            if len(body) > _SMALL_BODY_BYTES + objects:
+            if len(body) > most:
                 raise Refused("SYNC_BATCH_LIMIT")
         return bytes(body)
 
@@ -164,6 +204,15 @@ class Api:
         )
         return _reply(_HANDLERS[route](call))
 
+    async def _health(self, request: Request) -> Response:
+        await asyncio.get_running_loop().run_in_executor(self._readers, self._database.ping)
+        return _reply({"status": "ok"})
+
+    async def _report(self, request: Request) -> Response:
+        if (await self._admit(request)).role != "admin":
+            raise Refused("SOURCE_UNAVAILABLE")
+        return Response(self._metrics.text(), 200, {"Cache-Control": "no-store"}, MEDIA_TYPE)
+
     async def _discovery(self, request: Request) -> Response:
         origin = _origin(request)
         capabilities = sorted(self._settings.capabilities)
@@ -173,27 +222,38 @@ class Api:
                 "schema": "knowledge-sync-discovery@1",
                 "issuer": origin,
                 "sync": {"versions": [version]},
-                # The document's shape demands these two members, whatever is served there.
+                "mcp": {"endpoint": origin + _MCP, "capabilities": tools.CAPABILITIES},
                 "authorization": {
                     "resource": f"{origin}/mcp",
                     "resource_metadata": f"{origin}/.well-known/oauth-protected-resource/mcp",
                     "bearer_methods_supported": ["header"],
                 },
+                # The document's shape demands this member, though nothing is served there.
                 "local_tools": {"base_url": f"{origin}/local-tools"},
             }
         )
 
     async def _refuse(self, request: Request, error: Exception) -> Response:
         refusal = _as_refusal(error)
+        note_of(request).outcome = refusal.code
         body = {"code": refusal.code, **refusal.members}
         headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
         if refusal.status == 401:
             headers["WWW-Authenticate"] = "Bearer"
+            if request.url.path == _MCP and self._settings.capabilities:
+                metadata = _origin(request) + RESOURCE_METADATA
+                headers["WWW-Authenticate"] += f' resource_metadata="{metadata}"'
         elif ERROR_DETAIL in self._settings.capabilities:
-            body["detail"] = refusal.message
+            body.setdefault("detail", refusal.message)
         if "retry_after_seconds" in body:
             headers["Retry-After"] = str(body["retry_after_seconds"])
         return _reply(body, refusal.status, headers)
+
+
+def _prepare_mcp(body: bytes) -> None:
+    """Off the event loop: refuse what is not strict, shallow JSON, and load the SDK."""
+    jcs(normalise(parse(body)))
+    importlib.import_module("circle_tui.hub.team.endpoint")  # slow, and only a team needs it
 
 
 def _as_refusal(error: Exception) -> Refused:

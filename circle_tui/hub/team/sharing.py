@@ -45,7 +45,7 @@ class Share(Request):
     root: Hash | None = None
     path: Path | None = None
     entry: Hash | None = None
-    attribute: Annotated[list[Hash], Field(max_length=100)] = []
+    attribute: Annotated[list[Hash], Field(max_length=100, default_factory=list)]
     team_path: TeamPath = "/"
     scope: entries.Applies = ""
     confidence: entries.Confidence = "medium"
