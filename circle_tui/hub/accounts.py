@@ -25,6 +25,10 @@ class Account(NamedTuple):
 
 class User(NamedTuple):
     name: str
+    role: Role
+    disabled: bool
+    used_bytes: int
+    quota: int | None
     has_password: bool
     grants: list[grants.Grant]
 
@@ -55,14 +59,29 @@ def add_user(connection: sa.Connection, name: str, now: float, role: Role = "mem
 
 
 def add_token(connection: sa.Connection, name: str, now: float) -> str:
-    return grants.add_token(connection, named(connection, name).id, now)
+    account = named(connection, name)
+    audit.record(connection, now, None, "token", account.name)
+    return grants.add_token(connection, account.id, now)
 
 
 def users(connection: sa.Connection, now: float) -> list[User]:
-    everyone = sa.select(accounts.c.id, accounts.c.name, accounts.c.password.is_not(None))
+    everyone = (
+        sa.select(accounts, schema.spaces.c.used_bytes, schema.spaces.c.quota)
+        .join_from(accounts, schema.spaces)
+        .where(~accounts.c.removed)
+        .order_by(accounts.c.name)
+    )
     return [
-        User(name, has_password, grants.of_account(connection, id, now))
-        for id, name, has_password in connection.execute(everyone.order_by(accounts.c.name)).all()
+        User(
+            row.name,
+            row.role,
+            row.disabled,
+            row.used_bytes,
+            row.quota,
+            row.password is not None,
+            grants.of_account(connection, row.id, now),
+        )
+        for row in connection.execute(everyone).all()
     ]
 
 
@@ -84,7 +103,7 @@ def revoke(connection: sa.Connection, name: str, id: str | None) -> int:
 def find(connection: sa.Connection, name: str) -> Account | None:
     if not name.isprintable():
         return None
-    wanted = sa.select(accounts.c.id, accounts.c.name, accounts.c.space)
+    wanted = sa.select(accounts.c.id, accounts.c.name, accounts.c.space).where(~accounts.c.removed)
     row = connection.execute(wanted.where(accounts.c.name == normal_text(name))).first()
     return Account(*row) if row else None
 

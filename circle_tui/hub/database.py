@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from circle_tui.errors import CircleError
 from circle_tui.hub.postgres import Postgres
-from circle_tui.hub.schema import REVISION, VERSION_TABLE
+from circle_tui.hub.schema import REVISION, VERSION_TABLE, spaces
 from circle_tui.hub.sqlite import Sqlite
 from circle_tui.i18n import _
 
@@ -42,6 +42,10 @@ class Database:
         with self.engine.connect() as connection:
             connection.exec_driver_sql(self._backend.begin_reading)
             yield connection
+
+    def ping(self) -> None:
+        with self.reading() as connection:
+            connection.execute(spaces.select().limit(1)).all()
 
     def writing(self) -> AbstractContextManager[sa.Connection]:
         """A transaction, on disk by the time the block is left.

@@ -21,8 +21,8 @@ Kind = Literal["ticket", "code", "access", "refresh"]
 LIFETIMES: dict[Kind, int] = {"ticket": 600, "code": 600, "access": 3600, "refresh": 90 * 86_400}
 
 _LIVE = sa.or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > sa.bindparam("now"))
-_SPACE_OF_TOKEN = (
-    sa.select(accounts.c.space)
+_ACCOUNT_OF_TOKEN = (
+    sa.select(accounts.c.id, accounts.c.name, accounts.c.space, accounts.c.uid, accounts.c.role)
     .select_from(tokens.join(grants).join(accounts))
     .where(same(tokens.c.digest, "digest"), tokens.c.kind == "access", _LIVE, ~accounts.c.disabled)
 )
@@ -41,9 +41,9 @@ class Grant(NamedTuple):
     created_at: str
 
 
-def space_of(connection: sa.Connection, token: str, now: float) -> int | None:
-    space: int | None = connection.scalar(_SPACE_OF_TOKEN, {"digest": _digest(token), "now": now})
-    return space
+def bearer(connection: sa.Connection, token: str, now: float) -> sa.Row[Any] | None:
+    """The `id`, `name`, `space`, `uid` and `role` of the account that an access token opens."""
+    return connection.execute(_ACCOUNT_OF_TOKEN, {"digest": _digest(token), "now": now}).first()
 
 
 def find(connection: sa.Connection, token: str, now: float) -> sa.Row[Any] | None:

@@ -17,6 +17,7 @@ from starlette.responses import HTMLResponse, Response
 from circle_tui import webpage
 from circle_tui.hub import passwords
 from circle_tui.hub.accounts import Account
+from circle_tui.hub.calls import note_of
 from circle_tui.hub.database import Database
 from circle_tui.i18n import _, ngettext
 from circle_tui.webpage import paragraph as paragraph
@@ -89,11 +90,10 @@ def owner_fields(name: str = "") -> Markup:
 async def posted(request: Request) -> dict[str, str]:
     """The fields of a form, if it came from a page that this Hub gave this browser."""
     sent = await fields(request)
-    ours = origin(request).lower()
     same_key = secrets.compare_digest(
         sent.get("form_key", "").encode(), _form_key(request).encode()
     )
-    if not same_key or request.headers.get("origin", ours).lower() != ours:
+    if not same_key:
         raise Problem(
             403, _("This form did not come from the Hub's page. Allow cookies, and open it again.")
         )
@@ -115,6 +115,7 @@ async def owner(database: Database, now: float, request: Request, sent: dict[str
         raise Problem(429, told.format(n=refusal.minutes)) from None
     if account is None:
         raise Problem(403, _("The name or the password is wrong."))
+    note_of(request).account = account.name
     return account
 
 

@@ -71,6 +71,7 @@ accounts = sa.Table(
     sa.Column("password", sa.Text),
     sa.Column("role", sa.Text, nullable=False, server_default="member"),
     sa.Column("disabled", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("removed", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 # An admin's token is a grant with no `client`, and has nothing in the columns after it.
 grants = sa.Table(

@@ -1,6 +1,7 @@
 """What a Hub allows and offers."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from circle_tui.format.wire import Limits
 
@@ -33,3 +34,6 @@ class Settings:
     # More than one process can answer, so that it never slows a first sync.
     requests_per_minute: int = 60_000
     capabilities: frozenset[str] = CAPABILITIES
+    # The host names that it answers to, besides `localhost` and bare addresses.
+    names: frozenset[str] = frozenset()
+    call_log: Path | None = None

@@ -53,7 +53,7 @@ class Cluster:
 
     @contextmanager
     def database(self):
-        """The URL of an empty database. Its owner is no superuser, and its text sorts as English."""
+        """The URL of an empty database that sorts as English, and whose owner is no superuser."""
         name = f"hub_{secrets.token_hex(6)}"
         self.sql(f"CREATE ROLE {name} LOGIN PASSWORD '{self._password}'")
         english = "TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'"

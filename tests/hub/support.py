@@ -56,7 +56,10 @@ class Site:
         """As another process of the same Hub."""
         twin = Site(self.data, self.database)
         twin.tokens = self.tokens
-        twin.restart(**settings)
+        twin.hub.close()
+        twin.hub = Hub(
+            self.data, database=self.database, settings=Settings(**settings), clock=lambda: self.now
+        )
         return twin
 
     async def __call__(self, scope, receive, send):

@@ -105,6 +105,7 @@ async def test_a_locked_database_asks_for_the_same_request_again(site, device, m
 
 
 async def test_discovery_needs_no_token_and_names_the_asked_origin(site):
+    site.restart(names=frozenset({"hub.example"}))
     document = ok(await site.http().get(DISCOVERY, headers={"Host": "hub.example:8443"}))
     assert document["issuer"] == "http://hub.example:8443"
     assert document["sync"]["versions"] == [

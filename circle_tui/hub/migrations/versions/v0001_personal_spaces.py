@@ -54,6 +54,7 @@ def _accounts() -> None:
         sa.Column("password", sa.Text),
         sa.Column("role", sa.Text, nullable=False, server_default="member"),
         sa.Column("disabled", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("removed", sa.Boolean, nullable=False, server_default=sa.false()),
     )
     op.create_table(
         "grants",
