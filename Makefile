@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c const
 VECTORS ?= ../shared/sync-v1/vectors
 DATA ?= ../shared
 
-.PHONY: run demo test check conformance outside snapshots bench simulate constraints
+.PHONY: run demo test postgresql check conformance outside snapshots bench simulate constraints
 
 run: $(VENV)/app
 	@$(BIN)/circle
@@ -15,6 +15,10 @@ demo: $(VENV)/app
 
 test: $(VENV)/dev
 	$(BIN)/pytest -q -n auto
+
+# The Hub's tests again, on a throw-away cluster. Needs PostgreSQL's programs, but no server.
+postgresql: $(VENV)/dev
+	$(BIN)/pytest -q -n auto tests/hub --postgresql
 
 # mypy and import-linter cannot follow pyproject's package mapping, so they read a copy that is
 # laid out as the package is installed.

@@ -136,7 +136,7 @@ class Api:
 
     async def _serve_mcp(self, request: Request) -> Response:
         run = asyncio.get_running_loop().run_in_executor
-        space = await run(self._readers, self._authenticate, request)
+        space = (await self._admit(request)).space
         body = await self._body("mcp", request)
         await run(self._readers, _prepare_mcp, body)
         from circle_tui.hub.team.endpoint import exchange

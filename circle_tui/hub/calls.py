@@ -8,6 +8,7 @@ import re
 import secrets
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from starlette.datastructures import Headers
@@ -95,11 +96,11 @@ class Observed:
             )
 
     def _write(self, **line: object) -> None:
-        """One append to a file opened anew, so that processes can share it and it can be rotated."""
+        """One append to a file opened anew, so that processes can share it, and rotate it."""
         if self._file is None:
             return
         try:
-            with open(self._file, "ab", 0, opener=lambda *how: os.open(*how, 0o600)) as file:
+            with open(self._file, "ab", 0, opener=partial(os.open, mode=0o600)) as file:
                 file.write(json.dumps(line).encode() + b"\n")
             self._failing = False
         except OSError as error:
