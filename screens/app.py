@@ -85,8 +85,11 @@ class CircleApp(Shell):
 
     async def catch_up(self) -> None:
         seen = await home.generation(self.home), await sync.status_with(self.home, self._worker)
-        changed = seen[0] != self._generation or (
-            seen[1] != self.status and isinstance(self.page, SyncPage)
+        rebound = self.status is not None and seen[1].url != self.status.url
+        changed = (
+            seen[0] != self._generation
+            or rebound
+            or (seen[1] != self.status and isinstance(self.page, SyncPage))
         )
         self._generation, self.status = seen
         if changed:

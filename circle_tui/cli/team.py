@@ -124,7 +124,7 @@ async def close(home: Home, folder: str, to: str | None, everyone: bool) -> None
 @confidence_option
 @yes_option
 @in_home
-async def edit(home: Home, address: str, **changed: str | None) -> None:
+async def edit(home: Home, /, address: str, **changed: str | None) -> None:
     """Change a team entry that you hold. With no option, confirm that it still holds."""
     from circle_tui.services import tending
 
@@ -176,7 +176,7 @@ async def disputes(home: Home) -> None:
 @click.option("--note", default="")
 @yes_option
 @in_home
-async def rule(home: Home, dispute: str, note: str, **outcomes: Any) -> None:
+async def rule(home: Home, /, dispute: str, note: str, **outcomes: Any) -> None:
     """As an admin, rule on a dispute."""
     from circle_tui.services import tending
 

@@ -3,12 +3,12 @@
 from urllib.parse import unquote
 
 from circle_tui.checks.content import text_of
-from circle_tui.checks.quotations import cited_by
+from circle_tui.checks.quotations import Reason, cited_by, explain
 from circle_tui.errors import CircleError
 from circle_tui.format.canonical import sha256
 from circle_tui.format.objects import note_bytes
 from circle_tui.i18n import _
-from circle_tui.services import evidence, memory, team
+from circle_tui.services import memory, team
 from circle_tui.services.acts import Act, quoted, refuse_credentials
 from circle_tui.services.addresses import is_address
 from circle_tui.services.asking import asking, unbound
@@ -93,7 +93,7 @@ def ready(db: Db, ref: str, *kinds: str) -> tuple[Item, str]:
     if is_address(ref) and items.find_version(db, ref).revision != item.revision:
         raise CircleError("stale", _("That is an earlier version."), _("Share the latest one."))
     if item.kind == "entry" and item.status != "verified":
-        why = evidence.explain(evidence.Reason(item.reason)) if item.reason else ""
+        why = explain(Reason(item.reason)) if item.reason else ""
         raise CircleError("unverified", _("Only a verified entry can be shared."), why)
     if not db.is_sent(item.revision):
         message = _("It has not reached the Hub yet.")

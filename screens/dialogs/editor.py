@@ -3,7 +3,7 @@
 import signal
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from textual.app import ComposeResult, SuspendNotSupported
 from textual.binding import Binding, BindingType
@@ -24,17 +24,18 @@ from circle_tui.services.edits import as_text
 # The built-in editor lays out all of a text before it shows any.
 MOST_CHARACTERS = 500_000
 
-Save = Callable[[str, str | bytes], Awaitable[Item | None]]  # takes the name and the content
+T = TypeVar("T")
+Save = Callable[[str, str | bytes], Awaitable[T | None]]  # takes the name and the content
 
 
-class Editor(Dialog[Item]):
+class Editor(Dialog[T]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+s", "save", _("Save")),
         Binding("ctrl+o", "outside", _("Open in $EDITOR")),
         Binding("escape", "cancel", _("Cancel")),
     ]
 
-    def __init__(self, heading: str, text: str, save: Save, name: Field | None = None) -> None:
+    def __init__(self, heading: str, text: str, save: Save[T], name: Field | None = None) -> None:
         super().__init__(heading)
         self._save, self._first, self._original = save, text, text
         self._named = name
@@ -114,7 +115,7 @@ def edited_outside(app: Shell, name: str, content: bytes) -> Iterator[bytes]:
         yield result
 
 
-async def edit_text(app: Shell, heading: str, text: str, save: Save) -> Item | None:
+async def edit_text(app: Shell, heading: str, text: str, save: Save[Item]) -> Item | None:
     if len(text) > MOST_CHARACTERS:
         return await edit_outside(
             app, "", text.encode(), lambda name, new: save(name, as_text(new))
@@ -122,7 +123,7 @@ async def edit_text(app: Shell, heading: str, text: str, save: Save) -> Item | N
     return await app.ask(Editor(heading, text, save))
 
 
-async def edit_outside(app: Shell, name: str, content: bytes, save: Save) -> Item | None:
+async def edit_outside(app: Shell, name: str, content: bytes, save: Save[Item]) -> Item | None:
     with edited_outside(app, name, content) as written:
         if written == content:
             app.say(_("Nothing changed."))

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import ProgressBar, Static
 
+from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.screens.dialogs.base import Dialog
 from circle_tui.screens.shell import Shell
@@ -52,3 +53,16 @@ async def with_progress(
         job.cancel()
     await app.pop_screen()
     return None if job.cancelled() else job.result()
+
+
+async def asked(app: Shell, request: Coroutine[Any, Any, T]) -> T | None:
+    """The Hub's answer, or None if the person would not wait for it."""
+    return await with_progress(app, _("Asking the Hub"), lambda _progress: request)
+
+
+async def sent(app: Shell, request: Coroutine[Any, Any, T]) -> T:
+    """For a request that changes something, which giving up the wait does not take back."""
+    if (answer := await asked(app, request)) is None:
+        message = _("You stopped waiting, but the Hub may have done it.")
+        raise CircleError("cancelled", message, _("Look before you try again."))
+    return answer

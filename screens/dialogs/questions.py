@@ -13,6 +13,7 @@ from circle_tui.screens import words
 from circle_tui.screens.dialogs.base import Dialog
 from circle_tui.screens.widgets import diff
 from circle_tui.screens.widgets.reader import Block, Reader, block
+from circle_tui.services.acts import Act
 from circle_tui.services.changes import Effect, Preview
 
 _VERBS = {
@@ -84,6 +85,12 @@ def change_blocks(*previews: Preview) -> list[Block]:
     if more := sum(preview.more for preview in previews):
         found.append(block(Text(_("… and {n:,} more").format(n=more), "muted")))
     return found
+
+
+def act_blocks(act: Act) -> list[Block]:
+    """Exactly what will be done on the Hub."""
+    styles = {"> ": "italic", "+ ": "good", "- ": "bad"}
+    return [block(Text(line, styles.get(line[:2], ""))) for line in act.text.split("\n")]
 
 
 def _headline(effect: Effect) -> Text:

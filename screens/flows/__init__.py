@@ -12,7 +12,19 @@ from circle_tui.screens.flows import (
     hub,
     memory,
     sync,
+    team,
     writing,
 )
 
-__all__ = ["agents", "browsing", "citing", "files", "general", "hub", "memory", "sync", "writing"]
+__all__ = [
+    "agents",
+    "browsing",
+    "citing",
+    "files",
+    "general",
+    "hub",
+    "memory",
+    "sync",
+    "team",
+    "writing",
+]

@@ -11,6 +11,7 @@ from circle_tui.screens.commands import command
 from circle_tui.screens.completion import local_path
 from circle_tui.screens.dialogs.form import Field, Form
 from circle_tui.screens.dialogs.pick import Pick
+from circle_tui.screens.dialogs.progress import asked
 from circle_tui.screens.dialogs.questions import Confirm, Notice
 from circle_tui.screens.flows.common import reveal_any
 from circle_tui.screens.pages.review import ReviewPage
@@ -29,7 +30,8 @@ async def review(app: Shell, _rest: str) -> None:
 
 @command("memory loaded", "", _("See the exact text that an agent gets here"))
 async def loaded(app: Shell, _rest: str) -> None:
-    given = await context.session(app.home, app.project)
+    if not (given := await asked(app, context.session(app.home, app.project))):
+        return
     missing = [block(words.line(f"{lost.name}: {lost.why}", "warn")) for lost in given.left_out]
     text = document.blocks(given.text or _("Nothing."), "text/plain")
     await app.ask(Notice(_("What an agent gets"), [*missing, *text]))

@@ -27,7 +27,7 @@ async def search_(app: Shell, text: str) -> None:
         await page.search(text)
     else:
         page.remove_class("-reading")
-        page.set_focus(page.query_box)
+        page.set_focus(page.remote.query_box if page.remote.scope else page.query_box)
 
 
 @command("knowledge filter", "", _("Narrow the search by folder, kind, status or tag"))

@@ -17,7 +17,7 @@ from circle_tui.screens.widgets.reader import Block, block
 @command("help", "", _("List the keys and the commands"))
 async def help_(app: Shell, _rest: str) -> None:
     here: dict[str, Binding] = {}
-    for binding in Binding.make_bindings(app.page.BINDINGS):
+    for binding in Binding.make_bindings(app.page.keys):
         if binding.tooltip or binding.description:
             here.setdefault(binding.action, binding)
     keys = [

@@ -1,7 +1,7 @@
 """Connecting to a Hub, signing in, and choosing whether it keeps a copy."""
 
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 from rich.text import Text
 
@@ -11,14 +11,12 @@ from circle_tui.screens import words
 from circle_tui.screens.commands import command
 from circle_tui.screens.dialogs.browser import InBrowser
 from circle_tui.screens.dialogs.form import Field, Form
-from circle_tui.screens.dialogs.progress import with_progress
+from circle_tui.screens.dialogs.progress import asked
 from circle_tui.screens.dialogs.questions import Confirm, Danger, Notice
 from circle_tui.screens.flows.sync import bound
 from circle_tui.screens.pages.sync import SyncPage
 from circle_tui.screens.shell import Shell
 from circle_tui.services import signin, sync
-
-T = TypeVar("T")
 
 
 @command("knowledge connect", _("[URL]"), _("Connect this home to a Hub"))
@@ -78,11 +76,6 @@ async def mode(app: Shell, wanted: str) -> None:
     else:
         app.say(standing.label)
     await app.catch_up()
-
-
-async def asked(app: Shell, request: Coroutine[Any, Any, T]) -> T | None:
-    """The Hub's answer, or None if the person would not wait for it."""
-    return await with_progress(app, _("Asking the Hub"), lambda _progress: request)
 
 
 async def _go_local(app: Shell) -> None:

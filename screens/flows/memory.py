@@ -10,13 +10,16 @@ from circle_tui.screens.flows.common import reveal_any, subject
 from circle_tui.screens.pages.memory import MemoryPage
 from circle_tui.screens.saving import save
 from circle_tui.screens.shell import Shell
+from circle_tui.screens.widgets.places import MINE
 from circle_tui.services import memory, projects
 from circle_tui.services.browse import Item
 
 
 @command("memory personal", "", _("See what your agents remember"))
 async def personal(app: Shell, _rest: str) -> None:
-    await app.go(MemoryPage)
+    page = await app.go(MemoryPage)
+    if page.remote.scope:
+        await page.go_to_scope(MINE)
 
 
 @command("memory write", _("[TITLE]"), _("Write a new memory"))

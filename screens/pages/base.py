@@ -35,6 +35,11 @@ class Page(Screen[None]):
     def selected(self) -> Item | None:
         return None
 
+    @property
+    def keys(self) -> list[BindingType]:
+        """Those that the help lists."""
+        return self.BINDINGS
+
     def offers(self, command: str) -> bool:
         """Whether the key for `command` does anything here just now."""
         return True

@@ -6,15 +6,17 @@ from typing import ClassVar
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Input
 
 from circle_tui.i18n import _, ngettext
 from circle_tui.screens import words
-from circle_tui.screens.pages.base import ItemsPage, key
+from circle_tui.screens.pages.base import key
+from circle_tui.screens.pages.scoped import ScopedPage
 from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets.places import RECENT, TRASH, Places
+from circle_tui.screens.widgets.remote import SearchBox
 from circle_tui.screens.widgets.rows import Rows
 from circle_tui.services import browse, search
 from circle_tui.services.browse import Item
@@ -23,18 +25,9 @@ from circle_tui.services.search import Hit, Snippet
 _NO_MATCH = Snippet("", [], 0)
 
 
-class SearchBox(Input):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter,down", "submit", _("Go to the results")),
-        Binding("escape", "screen.back", _("Clear")),
-    ]
-
-    def check_consume_key(self, key: str, character: str | None) -> bool:
-        return key == "slash" or super().check_consume_key(key, character)
-
-
-class KnowledgePage(ItemsPage):
+class KnowledgePage(ScopedPage):
     NAME = "knowledge list"
+    HOLDS = "knowledge"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("s", "knowledge search", _("Search")),
         key("n", "knowledge new", _("New note")),
@@ -46,6 +39,7 @@ class KnowledgePage(ItemsPage):
         key("b", "knowledge back", _("Back")),
         key("a", "knowledge add", _("Add entry")),
         key("y", "knowledge address"),
+        key("S", "knowledge share", _("Share")),
         key("d,delete", "knowledge delete", _("Delete")),
         key("i", "knowledge import", _("Import")),
         key("f", "knowledge filter"),
@@ -55,23 +49,29 @@ class KnowledgePage(ItemsPage):
         key("m", "knowledge move"),
         key("x", "knowledge export"),
         key("c", "knowledge resolve"),
+        key("e", "team edit", _("Edit")),
+        key("d,delete", "team withdraw", _("Withdraw")),
+        key("space", "team mark", _("Mark")),
+        key("D", "team dispute", _("Dispute")),
+        key("u", "team rule", _("Rule")),
+        key("c", "team terms", _("Confidence")),
+        key("P", "team policy"),
     ]
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(Places(_("Folders"), RECENT, TRASH))
         self.filters = search.EVERYTHING
-        self.places = Places()
         self.query_box = SearchBox(placeholder=_("Search"), id="search")
         self.items: Rows[Hit] = Rows(_row, lambda hit: hit.item.id, lines=2, id="items")
         self._listing = Vertical(self.query_box, self.items, id="listing", classes="pane")
         self._typing = False
 
     def body(self) -> ComposeResult:
-        yield Horizontal(self.places, self._listing, self.detail)
+        yield Horizontal(self.places, self._listing, self.detail, self.remote)
 
     @property
     def selected(self) -> Item | None:
-        if self.focused is self.places:
+        if self.focused is self.places or self.remote.scope:
             return self.places.place.folder
         return self.items.current.item if self.items.current else None
 
@@ -82,15 +82,19 @@ class KnowledgePage(ItemsPage):
         return folder.path.rstrip("/") + "/" if folder else "/"
 
     def offers(self, command: str) -> bool:
+        if not super().offers(command):
+            return False
         if command == "knowledge restore":
             return self.detail.in_history or bool(self.selected and not self.selected.live)
         return command != "knowledge back" or bool(shell(self).trail)
 
     async def load(self) -> None:
-        self.places.set_folders(await browse.folders(shell(self).home))
+        self.places.set_folders(await browse.folders(shell(self).home), bound=self.bound)
         await self.list_items(keep=True)
 
     async def list_items(self, *, keep: bool = False) -> None:
+        if self.show_scope():
+            return
         place, searching = self.places.place, bool(self.query_box.value.strip())
         title = place.folder.path if place.folder else place.title
         self._listing.border_title = words.line(_("Found") if searching else title)
@@ -132,17 +136,19 @@ class KnowledgePage(ItemsPage):
         return results.hits
 
     async def search(self, text: str) -> None:
-        self._set_query(text)
-        await self.list_items()
-        self.remove_class("-reading")
-        self.set_focus(self.items)
+        if self.remote.scope:
+            self.remote.search(text)
+        else:
+            self._set_query(text)
+            await self.list_items()
+        self.to_list()
 
     async def reveal(self, item: Item) -> None:
         if item.kind == "folder" and item.live:
             await self._go_to(item.id)
             self.set_focus(self.items if self.items.rows else self.places)
             return
-        if not any(hit.item.id == item.id for hit in self.items.rows):
+        if self.remote.scope or not any(hit.item.id == item.id for hit in self.items.rows):
             await self._go_to((item.folder or RECENT.key) if item.live else TRASH.key)
         if await self.items.find(item.id):
             if self.focused is self.places:
@@ -170,7 +176,6 @@ class KnowledgePage(ItemsPage):
             shell(self).work(find)
 
     @on(Input.Submitted)
-    @on(Rows.Chosen, "#places")
     def _to_results(self) -> None:
         self.set_focus(self.items)
 
@@ -180,7 +185,9 @@ class KnowledgePage(ItemsPage):
         shell(self).work(self.list_items)
 
     def action_back(self) -> None:
-        if self.reading:
+        if self.remote.scope:
+            self.back_on_hub()
+        elif self.reading:
             super().action_back()
         elif self.query_box.value or self.focused is self.query_box:
             self.filters = search.EVERYTHING

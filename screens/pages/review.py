@@ -14,7 +14,8 @@ from circle_tui.checks.text import revealed
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _, ngettext
 from circle_tui.screens import words
-from circle_tui.screens.dialogs.questions import Confirm, Notice, change_blocks
+from circle_tui.screens.dialogs.progress import sent
+from circle_tui.screens.dialogs.questions import Confirm, Notice, act_blocks, change_blocks
 from circle_tui.screens.pages.base import Page, key
 from circle_tui.screens.saving import apply, save
 from circle_tui.screens.shell import shell
@@ -110,12 +111,16 @@ class ReviewPage(Page):
         # One key is not enough if it may just have been redrawn, or if its end is out of view.
         unseen = self._reader.scroll_y < self._reader.max_scroll_y
         question = _("It goes on below. Approve all of it?") if unseen else _("Approve it?")
-        if (unseen or proposal.overtaken) and not await app.ask(
+        on_hub = proposal.act and proposal.act.calls  # which cannot be taken back
+        if (unseen or on_hub or proposal.overtaken) and not await app.ask(
             Confirm(question, _blocks(proposal))
         ):
             return
         try:
-            await apply(app, proposal.change, partial(proposals.approve, app.home, proposal))
+            if proposal.act:
+                app.say(await sent(app, proposals.approve_act(app.home, proposal)))
+            else:
+                await apply(app, proposal.change, partial(proposals.approve, app.home, proposal))
         finally:
             await app.catch_up()
 
@@ -131,7 +136,10 @@ class ReviewPage(Page):
         refusals = []
         for proposal in marked:
             try:
-                await proposals.approve(app.home, proposal)
+                if proposal.act:
+                    await sent(app, proposals.approve_act(app.home, proposal))
+                else:
+                    await proposals.approve(app.home, proposal)
             except CircleError as error:
                 refusals += [words.line(proposal.waiting.title), words.refusal(error)]
         app.say(_("{n:,} saved").format(n=len(marked) - len(refusals) // 2))
@@ -172,7 +180,10 @@ def _blocks(proposal: Proposal) -> list[Block]:
     found = [block(words.dotted(by, words.when(proposal.waiting.at)))]
     if proposal.overtaken:
         found.append(block(Text(_("It has changed since; this is what would happen now."), "warn")))
-    found += [block(), *change_blocks(proposal.preview)]
+    found += [
+        block(),
+        *(act_blocks(proposal.act) if proposal.act else change_blocks(proposal.preview)),
+    ]
     if proposal.tags:
         found.append(block(words.plain(revealed(tagged(proposal)))))
     if any(effect.kind == "entry" for effect in proposal.preview.effects):

@@ -1,4 +1,4 @@
-"""The folder tree, between Recent and the trash."""
+"""The folder tree, between Recent and the trash, and the scopes on the Hub."""
 
 from typing import ClassVar, NamedTuple
 
@@ -19,6 +19,9 @@ class Place(NamedTuple):
 
 RECENT = Place("recent", _("Recent"))
 TRASH = Place("trash", _("Trash"))
+MINE = Place("mine", _("Mine"))
+TEAM = Place("team", _("Team"))
+SHARED = Place("shared", _("Shared with me"))
 
 
 class Places(Rows[Place]):
@@ -28,18 +31,22 @@ class Places(Rows[Place]):
         Binding("space", "toggle_fold", _("Fold"), show=False),
     ]
 
-    def __init__(self) -> None:
+    def __init__(self, title: str, first: Place, *last: Place) -> None:
         super().__init__(self._row, lambda place: place.key, id="places", classes="pane")
-        self.border_title = _("Folders")
+        self.border_title = title
+        self._first, self._last, self._bound = first, last, False
         self._folders: dict[str, Item] = {}
         self._parents: set[str | None] = set()
         self._open: set[str | None] = {None}
 
     @property
     def place(self) -> Place:
-        return self.current or RECENT
+        return self.current or self._first
 
-    def set_folders(self, folders: list[Item]) -> None:
+    def set_folders(self, folders: list[Item], *, bound: bool) -> None:
+        if not bound and self.place in (TEAM, SHARED):
+            self.show([])
+        self._bound = bound
         self._folders = {folder.id: folder for folder in folders}
         self._parents = {folder.folder for folder in folders}
         self._open |= {folder.id for folder in folders if folder.folder is None}
@@ -59,7 +66,7 @@ class Places(Rows[Place]):
             parent = folder.folder
             if parent not in self._folders or (parent in shown and parent in self._open):
                 shown[folder.id] = Place(folder.id, folder.name if parent else "/", folder)
-        self.show([RECENT, *shown.values(), TRASH])
+        self.show([self._first, *shown.values(), *self._last, *[TEAM, SHARED] * self._bound])
 
     def _row(self, place: Place) -> list[Text]:
         if not (folder := place.folder):
