@@ -3,7 +3,6 @@
 import asyncio
 import importlib
 import logging
-import secrets
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -145,7 +144,11 @@ class Api:
             caller = self._database, self._settings, self._clock, space, _origin(request)
             call = Call(*caller, route=tool, id="", members=arguments, brief=False)
             pool = self._writers if tools.TOOLS[tool].writes else self._readers
-            return await run(pool, tools.answer, call, secrets.token_hex(16))
+            note = note_of(request)
+            note.tool, note.outcome = tool, "error"  # should it raise, the SDK still answers 200
+            result = await run(pool, tools.answer, call, note.trace)
+            note.outcome = result["errors"][0]["code"] if result["errors"] else "ok"
+            return result
 
         return await exchange(request, body, answer)
 
