@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.benchmarks import contenders, corpora, speed
 
 TIMED = {"speed": speed.against_peers, "large": speed.at_ten_times}
-PARTS = [*TIMED, "history", "quality"]
+PARTS = [*TIMED, "history", "crowd", "quality"]
 
 
 def time_part(part, archive, work):
@@ -31,10 +31,16 @@ async def sync_often(work):
         print(row, flush=True)
 
 
+def sync_at_once(work):
+    from tests.benchmarks import crowd  # loads Circle too
+
+    print(*crowd.table(work), sep="\n")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="has samples/ and retrieval/")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=["speed", "quality"])
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=["speed", "crowd", "quality"])
     options = parser.parse_args()
     inputs = dict.fromkeys(TIMED, options.data / "samples" / "tldr-10k.tar.gz")
     inputs["quality"] = options.data / "retrieval"
@@ -48,6 +54,8 @@ def main():
                 time_part(part, inputs[part], Path(work))
             elif part == "history":
                 asyncio.run(sync_often(Path(work)))
+            elif part == "crowd":
+                sync_at_once(Path(work))
             else:
                 asyncio.run(score(inputs[part], Path(work)))
         print()
