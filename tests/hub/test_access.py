@@ -27,6 +27,7 @@ MEMBERS = {"ann", "gus", "bob", "boss"}
 SHUT_OUT = ["nobody", "forged", "revoked", "disabled", "removed"]
 # Who may have what a row aims at. A purge or a closed folder takes some of that away.
 OWNER, READERS, HOLDER, ADMIN, ALL = "owner", "readers", "holder", "admin", "all"
+KEEPER = "the holder or, once they have left, an admin"
 
 
 def tool_rows(t):
@@ -62,7 +63,7 @@ def tool_rows(t):
         "memory_share": (OWNER, shared_memory | {"check_only": True}),
         "grant": (OWNER, {"folder": t.closed.folder, "to": t.spare, "open": True}),
         # At versions that never were, so that the rightful caller changes nothing either.
-        "memory_withdraw": (HOLDER, {"document": t.team_memory, "version": "0" * 64}),
+        "memory_withdraw": (KEEPER, {"document": t.team_memory, "version": "0" * 64}),
         "entry_change": (HOLDER, t.held | {"version": 9}),
         "entry_withdraw": (HOLDER, t.held | {"version": 9}),
         "dispute": (ALL, {"entries": [t.held["id"], t.other], "reason": "Which?"}),
@@ -109,8 +110,8 @@ def sync_rows(t):
     }
 
 
-# What each of the other routes answers to an empty request by a member, an admin and the shut out. Those that
-# sign people in or take a password know no token; test_oauth and test_modes try their own secrets.
+# What each other route answers to an empty request by a member, an admin and the shut out. Those
+# that take a password know no token; test_oauth and test_modes try them with their own secrets.
 OTHER_ROUTES = {
     "/health": (200, 200, 200),
     "/metrics": (404, 200, 401),
@@ -128,7 +129,7 @@ OTHER_ROUTES = {
 @pytest.fixture
 async def world(site):
     people = {name: await join(site, name, admin=name == "boss") for name in sorted(MEMBERS)}
-    ann, bob, boss = people["ann"], people["bob"], people["boss"]
+    ann, bob = people["ann"], people["bob"]
     spare = await join(site, "spare")
 
     async def place(word):
@@ -241,6 +242,7 @@ async def test_what_is_forbidden_looks_absent(site, world, stage):
         OWNER: {"ann"},
         READERS: {"ann", "gus"},
         HOLDER: {"ann"},
+        KEEPER: {"boss"} if stage == "owner disabled" else {"ann"},
         ADMIN: {"boss"},
         ALL: MEMBERS,
         None: set(),

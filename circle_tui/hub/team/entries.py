@@ -157,7 +157,7 @@ def withdraw(call: Call, request: Withdrawal) -> Json:
             "data": {},
             "applicability": None,
         }
-        emptied = {"content": content, "grounds": [], "size": 0, "advice_at": None}
+        emptied: Json = {"content": content, "grounds": [], "size": 0, "advice_at": None}
         revise(visit, row, status=WITHDRAWN, updated_at=visit.now, **emptied)
         index.drop_team_entry(visit.own.connection, row.id)
         _unverify_citers(visit, row.id)

@@ -26,7 +26,8 @@ class Search(Request):
 
 def search(call: Call, request: Search) -> Json:
     with reading(call) as visit:
-        if request.scope in ("team", "shared") or index.is_indexed(visit.own):
+        needs_own = request.scope in ("personal", "all") and visit.own.mode == "hub"
+        if not needs_own or index.is_indexed(visit.own):
             return _search(visit, request)
     with call.writing() as own:
         if own.mode == "hub":
@@ -64,7 +65,7 @@ def _search(visit: Visit, request: Search) -> Json:
 
 def _ranked(visit: Visit, spaces: list[int], text: str, start: int) -> list[tuple[int, str]]:
     query = parse_query(text)
-    matching = [
+    matching: list[sa.ColumnElement[bool]] = [
         terms.c.space.in_(spaces),
         terms.c.term.in_(sorted(index.terms_of([*query.words, *query.grams]))),
     ]
