@@ -4,11 +4,15 @@ import sqlalchemy as sa
 
 from circle_tui.hub import audit, purge
 from circle_tui.hub.accounts import Role, named
-from circle_tui.hub.backup import tables
 from circle_tui.hub.database import Database
 from circle_tui.hub.schema import accounts, grants, spaces
 from circle_tui.hub.settings import Settings
-from circle_tui.hub.space import Space
+from circle_tui.hub.space import Space, lock_named
+from circle_tui.hub.team import schema as team
+from circle_tui.hub.team.names import PEOPLE, TEAM, Person
+
+# Rows outside an account's space that are there only for that person.
+_FOR_ONE = (team.messages.c.recipient, team.opened.c.reader, team.replies.c.caller)
 
 
 def set_role(connection: sa.Connection, name: str, role: Role, now: float) -> None:
@@ -37,28 +41,15 @@ def remove(database: Database, name: str, now: float) -> bool:
         space.mode, space.used_bytes = "local", 0  # which also stops a request under way
         space.save()
         connection.execute(grants.delete().where(grants.c.account == account.id))
-        _drop_dependants(connection, account.id, space.id)
-        uid = connection.scalar(sa.select(accounts.c.uid).where(accounts.c.id == account.id))
-        gone = {"name": f"removed-{uid}", "password": None, "role": "member"}
+        lock_named(connection, TEAM)
+        person = Person.of(connection.execute(PEOPLE.where(accounts.c.id == account.id)).one())
+        for column in _FOR_ONE:
+            connection.execute(column.table.delete().where(column == person.id))
+        gone = {"name": f"removed-{person.id}", "password": None, "role": "member"}
         _change(connection, name, now, "remove", disabled=True, removed=True, **gone)
     purge.finish_purges(database, patient=True)
     with database.reading() as connection:
         return not Space(connection, account.space, Settings(), now, lock=False).purging
-
-
-def _drop_dependants(connection: sa.Connection, account: int, space: int) -> None:
-    """In any table: rows keyed by the space, and rows declared to go with it or the account."""
-    ids = {accounts.name: account, spaces.name: space}
-    for table in reversed(tables(connection)):
-        if "space" in table.primary_key.c:
-            connection.execute(table.delete().where(table.c.space == space))
-        for key in table.foreign_keys:
-            if (
-                key.constraint
-                and key.constraint.ondelete == "CASCADE"
-                and key.column.table.name in ids
-            ):
-                connection.execute(table.delete().where(key.parent == ids[key.column.table.name]))
 
 
 def _change(connection: sa.Connection, who: str, now: float, action: str, **values: object) -> None:

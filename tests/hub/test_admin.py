@@ -9,6 +9,7 @@ from circle_tui.hub import backup, passwords
 from circle_tui.hub.database import Database
 from tests.hub.purging import PASSWORD, set_password
 from tests.hub.support import Site, entry, folder, note, ok, refusal, waiting
+from tests.hub.team import join
 from tests.hub.test_modes import switch
 from tests.hub.test_server import circle, mode
 
@@ -92,6 +93,26 @@ async def test_removal_leaves_no_content_and_frees_the_name(site, device, root, 
     assert await (await site.device("ann")).missing(root) == [root.id]
 
 
+async def test_a_removed_member_leaves_only_what_they_gave_the_team(site):
+    ann, bob = await join(site, "ann", admin=True), await join(site, "bob", admin=True)
+    await ann.share("Staging is on port 8443.")
+    await ann.fact("Backups run at night.")
+    await ann.open(ann.root)
+    await bob.open(bob.root, ann)
+    await ann.write(policy={"text": "Check the ports.", "client_key": "key"})
+    assert await ann.inbox() and await bob.finds("backups")
+    run(site, "user", "remove", "ann", "--yes")
+    naming = {name for name, rows in contents(site.hub.database).items() if ann.id in str(rows)}
+    assert naming == {"accounts", "team_entries", "team_sources"}
+    assert await bob.finds("backups staging") == ["Staging is on port 8443."]
+    team = (await bob.read(team={}))["team"]
+    assert ([one["name"] for one in team["members"]], team["grants"], team["shared"]) == (
+        ["bob"],
+        [],
+        [],
+    )
+
+
 async def test_a_purge_is_recorded_and_the_record_cannot_be_changed(site, device, root):
     site.restart(capabilities=frozenset())
     ok(await switch(device, "local"))
@@ -113,6 +134,9 @@ async def test_a_backup_moves_a_hub_to_and_from_sqlite(site, tmp_path, leaving):
                 root, source, entry(root, cites=source), *(note(root) for _ in range(70))
             )
         )
+        cy = await join(old, "cy", admin=True)
+        await cy.share("Staging is on port 8443.")
+        await cy.write(policy={"text": "Check the ports.", "client_key": "key"})
         run(old, "backup", file)
         assert mode(file) == 0o600
         run(new, "restore", file)
@@ -124,6 +148,9 @@ async def test_a_backup_moves_a_hub_to_and_from_sqlite(site, tmp_path, leaving):
         assert ok(await device.http.get("/devices"))["devices"][0]["name"] == "a\0b\1c"
         ok(await device.save(note(root)))
         assert (await (await new.device("bob")).state())["snapshot"] is None
+        cy.http = cy.device.http = new.http("cy")
+        await cy.share("Production is on port 443.")
+        assert len(await cy.finds("port", "team")) == 2 and await cy.inbox()
         assert failure(new, "restore", file) == "HUB_NOT_EMPTY"
         assert failure(old, "backup", file) == "HUB_BACKUP_EXISTS"
 

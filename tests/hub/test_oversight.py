@@ -6,6 +6,7 @@ import pytest
 
 from circle_tui.format import wire
 from tests.hub.support import folder, note, ok, refusal
+from tests.hub.team import join
 from tests.hub.test_server import bearer, mode
 
 HUB = "http://127.0.0.1"
@@ -70,6 +71,16 @@ async def test_each_call_is_one_line_without_content(site, calls):
     assert sent.headers["Trace-Id"] == TRACE != again["trace"] and len(again["trace"]) == 32
     assert first["digest"] == again["digest"] != stranger["digest"] and first["ms"] > 0
     assert (stranger["account"], stranger["outcome"]) == (None, "SOURCE_UNAVAILABLE")
+
+
+async def test_a_tool_is_logged_with_its_outcome_and_trace(site, calls):
+    ann = await join(site, "ann")
+    results = [await ann.get(search="private-query"), await ann.put(private_member=1)]
+    assert [(c["account"], c["tool"], c["outcome"], c["trace"]) for c in lines(calls)[-2:]] == [
+        ("ann", "get_nodes", "ok", results[0]["trace"]),
+        ("ann", "upload_file", "INVALID_ARGUMENTS", results[1]["trace"]),
+    ]
+    assert "private" not in calls.read_text()
 
 
 async def test_a_log_that_cannot_be_written_stops_no_call(site, calls, caplog):
