@@ -7,7 +7,7 @@ from circle_tui.store.items import is_address as is_address
 
 # What is on the Hub, and not in this home: a team entry, a memory, or any of v1's references.
 HUB_ADDRESS = re.compile(
-    "hub:(?:(?P<entry>[0-9a-f]{64})|memory:(?P<memory>[0-9a-f]{64})|(?P<reference>(?:src|tree):.+))"
+    "hub:(?:(?P<entry>[0-9a-f]{64})|memory:(?P<memory>[0-9a-f]{64})|(?P<reference>(?:src|tree|rec):.+))"
 )
 
 

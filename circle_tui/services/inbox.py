@@ -35,7 +35,7 @@ def _keep(db: Db, binding: ledger.Binding, messages: tuple[Message, ...]) -> int
     new = [m for m in messages if db.run("INSERT OR IGNORE INTO inbox VALUES (?)", m.id).rowcount]
     for message in new:
         author = (
-            _("{name}, on the Hub").format(name=message.by.name) if message.by else _("The Hub")
+            _("{name} (Hub admin)").format(name=message.by.name) if message.by else _("The Hub")
         )
         proposals.keep_act(db, author, _act(message), message.id)
     return len(new)

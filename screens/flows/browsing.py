@@ -45,6 +45,8 @@ async def filter_(app: Shell, _rest: str) -> None:
         )
 
     page = await app.go(KnowledgePage)
+    if page.remote.scope:
+        raise CircleError("usage", _("Filters work only on your own knowledge."))
     now = page.filters
     fields = [
         Field(_("In the folder"), now.folder or current_folder(app).rstrip("/"), _("any"), "item"),

@@ -158,7 +158,8 @@ async def rule(app: Shell, _rest: str) -> None:
         (words.line(_("Superseded: {}").format(entry.statement)), ("superseded", entry.id))
         for entry in on.entries
     ]
-    if chosen := await app.ask(Pick(_("Your ruling"), choices)):
+    heading = _("Rule on “{reason}”").format(reason=on.reason)
+    if chosen := await app.ask(Pick(heading, choices)):
         fields = [Field(_("A note for the holders"), hint=_("optional"))]
         await app.ask(
             Form(_("Your ruling"), fields, lambda note: _do(app, tending.ruling(on, *chosen, note)))

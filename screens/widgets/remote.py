@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar, Literal
 
@@ -52,6 +53,7 @@ class RemoteView(Horizontal):
         self.reader = Reader(classes="pane detail")
         self._listing = Vertical(self.query_box, self.items, classes="pane listing")
         self._holds = holds
+        self._shown: Remote | None = None
 
     def compose(self) -> ComposeResult:
         yield self._listing
@@ -59,14 +61,13 @@ class RemoteView(Horizontal):
 
     def show(self, scope: "Scope | None", title: str = "") -> None:
         """Returns at once. With no scope, it forgets all that it showed."""
-        self.workers.cancel_node(self)
+        self.workers.cancel_group(self, "list")
         if scope != self.scope:
             self.scope, self.marked = scope, {}
             with self.query_box.prevent(Input.Changed):
                 self.query_box.value = ""
             self._listing.border_title = title
-            self.items.show([])
-            self.reader.show([])
+            self._list([])
         self._fetch()
 
     def search(self, text: str) -> None:
@@ -81,11 +82,10 @@ class RemoteView(Horizontal):
 
     def _fetch(self, *, anew: bool = False, pause: float = 0) -> None:
         if anew:  # or a key could act on a row of the last search
-            self.items.show([])
-            self._show_selected()
+            self._list([])
         if self.scope:
             self.items.empty = self._listing.border_subtitle = _("Asking the Hub…")
-            self.run_worker(self._fill(self.scope, pause), group="list", exclusive=True)
+            self.run_worker(partial(self._fill, self.scope, pause), group="list", exclusive=True)
 
     async def _fill(self, scope: "Scope", pause: float) -> None:
         await asyncio.sleep(pause)
@@ -97,10 +97,10 @@ class RemoteView(Horizontal):
                 if len(found) > MOST_LISTED:
                     break
                 if len(found) > len(self.items.rows):
-                    self.items.show(found)
+                    self._list(found)
         except CircleError as error:
             self.items.empty, self._listing.border_subtitle = error.message, ""
-            self.items.show([])
+            self._list([])
             self.reader.show([block(words.refusal(error))])
             return
         searching = bool(self.query_box.value.strip())
@@ -108,8 +108,12 @@ class RemoteView(Horizontal):
         cut = _("only the first {n:,}").format(n=most) * (len(found) > most)
         self._listing.border_subtitle = cut
         self.items.empty = _("Nothing matches.") if searching else _("Nothing here.")
-        self.items.show(found[:most])
-        self._show_selected()
+        self._list(found[:most])
+
+    def _list(self, found: "list[Remote]") -> None:
+        self.items.show(found)
+        if not found or self.items.current != self._shown:  # else the reader keeps its place
+            self._show_selected()
 
     async def _pages(self, scope: "Scope") -> "AsyncIterator[list[Remote]]":
         from circle_tui.services import team
@@ -125,11 +129,11 @@ class RemoteView(Horizontal):
 
     def _show_selected(self) -> None:
         self.workers.cancel_group(self, "read")
-        each = self.items.current
+        each = self._shown = self.items.current
         self.reader.border_title = words.KINDS[each.kind] if each else ""
         self.reader.show(_about(each, self.scope) + _entry(each) if each else [])
         if each and not each.entry:
-            self.run_worker(self._read(each), group="read")
+            self.run_worker(partial(self._read, each), group="read")
         self.screen.refresh_bindings()
 
     async def _read(self, each: "Remote") -> None:
