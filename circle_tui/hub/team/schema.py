@@ -39,7 +39,7 @@ entries = sa.Table(
     _key("id", sa.Text),
     _required("version", sa.Integer),
     _required("status", sa.Text),
-    sa.Column("holder", sa.Text, nullable=False, index=True),
+    _required("holder", sa.Text),
     _required("holder_name", sa.Text),
     _required("path", sa.Text),
     sa.Column("digest", Digest, nullable=False, index=True),
@@ -52,6 +52,7 @@ entries = sa.Table(
     _required("size", sa.Integer),
     _required("content", sa.JSON),
     _required("grounds", sa.JSON),
+    sa.Index("team_entries_by_holder", "holder", "size"),
     sa.Index("team_entries_by_place", "path", "id", "status"),
 )
 # `id` is the hash of `data`, and `holder` the person who first attributed it.
@@ -59,10 +60,11 @@ sources = sa.Table(
     "team_sources",
     metadata,
     _key("id", sa.Text),
-    sa.Column("holder", sa.Text, nullable=False, index=True),
+    _required("holder", sa.Text),
     _required("size", sa.Integer),
     _required("media_type", sa.JSON),
     _required("data", sa.LargeBinary),
+    sa.Index("team_sources_by_holder", "holder", "size"),
 )
 # `cited` is a source or another entry.
 citations = sa.Table(

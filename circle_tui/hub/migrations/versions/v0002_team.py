@@ -58,7 +58,8 @@ def _knowledge() -> None:
         sa.Column("advice_at", sa.Double),
         *_required(sa.JSON, "content", "grounds"),
     )
-    _index("team_entries", "holder", "digest", "advice_at")
+    _index("team_entries", "digest", "advice_at")
+    op.create_index("team_entries_by_holder", "team_entries", ["holder", "size"])
     op.create_index("team_entries_by_place", "team_entries", ["path", "id", "status"])
     op.create_table(
         "team_sources",
@@ -68,7 +69,7 @@ def _knowledge() -> None:
         *_required(sa.JSON, "media_type"),
         *_required(sa.LargeBinary, "data"),
     )
-    _index("team_sources", "holder")
+    op.create_index("team_sources_by_holder", "team_sources", ["holder", "size"])
     op.create_table("team_citations", _key("cited"), _key("entry"))
     _index("team_citations", "entry")
     op.create_table(
