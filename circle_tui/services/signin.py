@@ -20,7 +20,7 @@ from circle_tui.services.home import Home
 from circle_tui.store.db import Db
 from circle_tui.sync import ledger
 from circle_tui.sync.ledger import Binding
-from circle_tui.sync.tokens import Credential
+from circle_tui.sync.tokens import Credential, well_formed
 
 if TYPE_CHECKING:
     from circle_tui.sync.http import HubClient
@@ -34,6 +34,7 @@ class Offer(NamedTuple):
     """A Hub that answered to a credential, and what connecting to it would upload.
 
     When signing in `again`, one for the account that the home syncs with `resumes`, unasked.
+    `in_step` is whether the Hub is as this home's last sync left it.
     """
 
     binding: Binding
@@ -42,6 +43,7 @@ class Offer(NamedTuple):
     hub_is_empty: bool
     again: bool
     resumes: bool
+    in_step: bool = False
 
     @property
     def description(self) -> str:
@@ -194,8 +196,10 @@ async def connect(home: Home, offer: Offer) -> str:
             # First, so that no sync for the old account picks up the new credential.
             await home.store.write(ledger.bind, None)
         kept_in = await keeper.save(new.client_id, offer.credential)
-        bind = _resume if offer.resumes else ledger.bind
-        await home.store.write(bind, new._replace(token_in=kept_in))
+        if offer.resumes:
+            await home.store.write(_resume, new._replace(token_in=kept_in), offer.in_step)
+        else:
+            await home.store.write(ledger.bind, new._replace(token_in=kept_in))
         # The file is the home's; an entry of the keyring is one binding's.
         same_place = offer.resumes or kept_in == "file"
         if before and not (same_place and before.token_in == kept_in):
@@ -270,7 +274,10 @@ async def _offer(home: Home, credential: Credential, device: str, before: Bindin
         *(hub.base_url, hub.capabilities),
     )
     counts = await home.store.read(count_items)
-    return Offer(binding, credential, counts, not state.snapshot, before is not None, resumes)
+    agreed = before and (before.epoch, await home.store.read(Db.fact, "snapshot"))
+    in_step = agreed == (state.epoch, state.snapshot)
+    again = before is not None
+    return Offer(binding, credential, counts, not state.snapshot, again, resumes, in_step)
 
 
 async def _knows(home: Home, hub: "HubClient", binding: Binding) -> bool:
@@ -305,12 +312,14 @@ async def _bound(home: Home) -> Binding:
     raise CircleError("unbound", _("No Hub is connected."), _("Run `circle connect URL`."))
 
 
-def _resume(db: Db, new: Binding) -> None:
+def _resume(db: Db, new: Binding, in_step: bool) -> None:
     """Keeps all that is agreed with the Hub. With the problem gone, a paused worker goes on."""
     if bound := ledger.binding(db):
         resumed = bound._replace(credential=new.credential, token_in=new.token_in)
         db.set_fact("binding", resumed._asdict())
         db.set_fact("problem", None)
+        if not in_step:
+            ledger.owe_sync(db)
 
 
 def count_items(db: Db) -> dict[str, int]:
@@ -329,7 +338,7 @@ def _device(name: str | None) -> str:
 
 def _typed(url: str, token: str) -> Credential:
     token = token.strip()
-    if not (token and token.isascii() and token.isprintable() and " " not in token):
+    if not well_formed(token):
         raise CircleError(
             "bad_token",
             _("That is not a token."),

@@ -88,8 +88,7 @@ def status(db: Db) -> Status:
     if not binding:
         state = "unbound"
     elif not state:
-        # A session is on record from the start of a sync until it has finished.
-        unconfirmed = pending or set_aside or db.fact("sessions") or not db.fact("last_synced")
+        unconfirmed = pending or set_aside or ledger.owes_sync(db) or not db.fact("last_synced")
         state = "conflicts" if conflicts else "pending" if unconfirmed else "synced"
     url, device = (binding.url, binding.device) if binding else (None, None)
     last_synced = db.fact("last_synced")

@@ -35,12 +35,16 @@ async def client_for(
     store: Store, keeper: tokens.Tokens, binding: Binding, world: World
 ) -> HubClient:
     credential = await keeper.load(binding)
-    if credential is None:
-        halt = sign_in_again(_("No token for the Hub was found; the keyring may be locked."))
+    if credential is None or not tokens.well_formed(credential.token):
+        halt = (
+            sign_in_again(_("CIRCLE_TOKEN does not hold a token."), from_environment=True)
+            if credential
+            else sign_in_again(_("No token for the Hub was found; the keyring may be locked."))
+        )
         await note_outcome(store, binding, halt)
         raise halt
     hub = HubClient(binding.url, credential.token, world)
-    hub.identity = credential.identity
+    hub.identity, hub.from_environment = credential.identity, bool(keeper.override())
     hub.renew = partial(oauth.renew, hub, keeper, binding) if credential.refresh else None
     hub.base_url, hub.capabilities = binding.base_url, binding.capabilities
     return hub
@@ -195,7 +199,7 @@ async def register(hub: HubClient, client_id: str, device: str) -> None:
 
 def _differs(db: Db, state: wire.State, retry_refused: bool) -> bool:
     retrying = retry_refused and db.value("SELECT 1 FROM set_aside WHERE heads IS NOT NULL")
-    unfinished = db.fact("sessions")
+    unfinished = ledger.owes_sync(db)
     return bool(
         state.snapshot != db.fact("snapshot") or ledger.has_work(db) or retrying or unfinished
     )

@@ -23,6 +23,7 @@ MAX_REPLY_BYTES = 16 * MIB
 MAX_WAIT_SECONDS = 120
 ATTEMPTS = 4
 RENEWAL_GRACE_SECONDS = 2
+LONG_POLL_GRACE_SECONDS = 10
 # A Hub may take minutes to check a very large first commit.
 TIMEOUT = httpx.Timeout(300, connect=10)
 
@@ -80,6 +81,7 @@ class HubClient:
         self.capabilities: list[str] = []
         self.token = token
         self.identity = digest(token)
+        self.from_environment = False
         self.renew: Callable[[str], Awaitable[str | None]] | None = None
         self.just_refreshed = False
         self._renewals: set[asyncio.Future[str | None]] = set()
@@ -134,7 +136,10 @@ class HubClient:
         method, path = (wire.ROUTES | wire.EXTRA_ROUTES)[route]
         headers = {"Prefer": "return=minimal"} if "brief-result" in self.capabilities else {}
         url = self.base_url + path.format(id=id)
-        return await self.signed(reply, method, url, headers, json=body, params=query)
+        options: dict[str, Any] = {"json": body, "params": query}
+        if "wait" in query:  # a connection that died in silence must not pass for "no news"
+            options["timeout"] = int(query["wait"]) + LONG_POLL_GRACE_SECONDS
+        return await self.signed(reply, method, url, headers, **options)
 
     async def signed(
         self, reply: type[R], method: str, url: str, headers: dict[str, str], **options: Any
@@ -202,7 +207,8 @@ class HubClient:
     def failure(self, response: httpx.Response, data: bytes) -> CircleError:
         status = response.status_code
         if status == 401:
-            return sign_in_again(_("The Hub does not accept this token."))
+            cause = _("The Hub does not accept this token.")
+            return sign_in_again(cause, from_environment=self.from_environment)
         if response.is_redirect:
             return self.unreachable(_("it redirects elsewhere, and redirects are not followed"))
         if status == 429 or status >= 500:
@@ -222,8 +228,11 @@ class HubClient:
         )
 
 
-def sign_in_again(cause: str) -> Halt:
-    return Halt("login_required", cause, _("`circle login` signs in again."), needs_person=True)
+def sign_in_again(cause: str, *, from_environment: bool = False) -> Halt:
+    next = _("`circle login` signs in again.")
+    if from_environment:  # it would override the new sign-in too
+        next = _("Correct CIRCLE_TOKEN, or unset it and run `circle login`.")
+    return Halt("login_required", cause, next, needs_person=True)
 
 
 def _retry_after(response: httpx.Response) -> float:

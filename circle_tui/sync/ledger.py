@@ -104,5 +104,14 @@ def start_over(db: Db) -> None:
     db.set_fact("commit", None)
 
 
+def owe_sync(db: Db) -> None:
+    db.set_fact("sessions", db.fact("sessions") or [])
+
+
+def owes_sync(db: Db) -> bool:
+    """The list of open sessions is on record from when a sync is due until it has finished."""
+    return db.fact("sessions") is not None
+
+
 def has_work(db: Db) -> bool:
     return bool(db.value(f"SELECT 1 FROM {READY}"))

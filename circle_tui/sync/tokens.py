@@ -27,6 +27,10 @@ def digest(token: str) -> str:
     return sha256(token.encode())[:16]
 
 
+def well_formed(token: str) -> bool:
+    return bool(token) and token.isascii() and token.isprintable() and " " not in token
+
+
 class Issuer(NamedTuple):
     """Where a sign-in is renewed and revoked, and as which OAuth client."""
 

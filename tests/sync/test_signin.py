@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 import sqlite3
 import stat
 import sys
@@ -18,7 +19,7 @@ from circle_tui.hub import accounts
 from circle_tui.hub.server import Hub, Settings, running
 from circle_tui.services import signin, sync
 from tests.hub.visitor import Visitor, with_password
-from tests.support import HUB_URL, connect, note, paths
+from tests.support import HUB_URL, connect, note, paths, settle
 from tests.sync.test_transport import Wire, until
 
 
@@ -296,3 +297,52 @@ async def test_a_hub_restored_to_before_the_sign_in_is_refilled_after_a_new_one(
         other = await open_machine("other")
         await connect(other, restored, hub.token)
         assert (await state(other), await paths(other)) == ("synced", ["/today.md"])
+
+
+async def test_signing_in_again_does_not_by_itself_say_synced(signed_in, hub, open_machine):
+    other = await open_machine("other")
+    await connect(other, hub, hub.token)
+    await note(other, "/theirs.md")
+    assert await state(other) == "synced"
+    before = await sync.status(signed_in)
+    await signin.connect(signed_in, await offered(hub, signin.begin_again(signed_in)))
+    assert await sync.status(signed_in) == before._replace(state="pending")
+    assert (await state(signed_in), await paths(signed_in)) == (
+        "synced",
+        ["/first.md", "/theirs.md"],
+    )
+
+
+async def test_a_copy_of_a_signed_in_home_needs_one_sign_in_in_each(
+    signed_in, hub, tmp_path, open_machine
+):
+    shutil.copytree(signed_in.path, tmp_path / "copy")
+    homes = signed_in, await open_machine("copy")
+    Wire(homes[1], hub)
+    for states in (["synced"] * 2, ["login_required"] * 2):
+        hub.ahead += 7200
+        assert [await state(home) for home in homes] == states
+    for n, home in enumerate(homes):
+        await note(home, f"/{n}.md")
+        offer = await offered(hub, signin.begin_again(home))
+        assert offer.resumes
+        await signin.connect(home, offer)
+    for _refresh in range(2):
+        hub.ahead += 7200
+        assert await settle(*homes) == ["synced"] * 2
+    assert [await paths(home) for home in homes] == [["/0.md", "/1.md", "/first.md"]] * 2
+
+
+@pytest.mark.parametrize("token", ["tök", "two words", "two\nlines"])
+async def test_a_mistyped_token_in_the_environment_is_named(signed_in, hub, monkeypatch, token):
+    wire = Wire(signed_in, hub)
+    monkeypatch.setenv("CIRCLE_TOKEN", token)
+    status = (await sync.sync(signed_in)).status
+    assert (status.state, wire.routes) == ("login_required", [])
+    assert "CIRCLE_TOKEN" in status.problem and token not in status.problem
+
+
+async def test_a_refused_token_in_the_environment_is_named(signed_in, monkeypatch):
+    monkeypatch.setenv("CIRCLE_TOKEN", "wrong")
+    status = (await sync.sync(signed_in)).status
+    assert status.state == "login_required" and "CIRCLE_TOKEN" in status.next

@@ -3,8 +3,9 @@
 import asyncio
 import json
 import shutil
+import socket
 import stat
-from contextlib import closing
+from contextlib import aclosing, closing
 
 import httpx
 import keyring
@@ -12,8 +13,10 @@ import pytest
 
 from circle_tui.errors import CircleError
 from circle_tui.format.objects import blob
+from circle_tui.format.wire import State
 from circle_tui.hub.server import Hub, running
 from circle_tui.services import browse, importing, signin, sync
+from circle_tui.sync.http import HubClient
 from tests.support import (
     HUB_URL,
     all_heads,
@@ -308,3 +311,29 @@ async def is_at(home, path):
 async def until(condition):
     while not await condition():
         await asyncio.sleep(0.02)
+
+
+async def test_a_long_poll_gives_up_on_a_silent_connection(home, monkeypatch):
+    monkeypatch.setattr("circle_tui.sync.http.LONG_POLL_GRACE_SECONDS", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        async with aclosing(HubClient(url, "token", home.world)) as hub, asyncio.timeout(60):
+            with pytest.raises(CircleError, match="Timeout"):
+                await hub.call(State, "state", after="0" * 64, wait=0)
+
+
+@pytest.mark.parametrize("arrives", [True, False])
+async def test_a_lost_abort_costs_nothing(pair, hub, arrives):
+    async def lose(route, request, send):
+        if route == "abort":
+            if arrives:
+                await send(request)
+            raise httpx.ReadError("lost")
+
+    a, b = pair
+    await note(a, "/n.md")
+    wire = Wire(a, hub, lose)
+    assert (await sync.sync(a)).status.state == "synced" and wire.routes[-1] == "abort"
+    wire = Wire(a, hub)
+    assert (await sync.sync(a)).status.state == "synced" and wire.routes == ["state"]
+    assert await settle(b) == ["synced"] and await paths(b) == ["/n.md"]
