@@ -10,7 +10,7 @@ from tests.support import connect, do, note, remember
 
 
 class Line(httpx.ASGITransport):
-    """Keeps the arguments of each tool call. `meddle` may fail one, or answer in the Hub's place."""
+    """Keeps each tool call's arguments. `meddle` may fail one, or answer in the Hub's place."""
 
     def __init__(self, hub):
         super().__init__(hub.app)
