@@ -96,6 +96,8 @@ def _members(conflict: settling.Conflict) -> dict[str, Any]:
 
 def _text(conflict: settling.Conflict) -> str:
     lines = [line(conflict.item), f"  {conflict.explanation}"]
+    if conflict.item.conflict == "twin":  # its path names both
+        lines.append(f"  `circle resolve {conflict.item.id} --merged`")
     texts = [version.text for version in conflict.versions if version.text is not None]
     for n, (revision, text) in enumerate(conflict.versions, 1):
         where = f" → {revision.path}" if revision.path not in (None, conflict.item.path) else ""

@@ -42,6 +42,8 @@ async def _watch(home: Home) -> None:
     async for status, news in syncing.watch(home):
         for activity in news:
             tell(activity.text)
+        if status.state == "pending" and not status.set_aside:
+            status = status._replace(next=_("This syncs by itself."))
         await print_status(home, status)
 
 

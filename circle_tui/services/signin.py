@@ -265,6 +265,11 @@ async def _offer(home: Home, credential: Credential, device: str, before: Bindin
         except Refused:
             message = _("No Hub answers at {url}.").format(url=hub.url)
             raise CircleError("no_hub", message, _("Check the address.")) from None
+        except ledger.Halt as halt:
+            if halt.code != "login_required":
+                raise
+            next = _("Check that it is for this Hub, or ask its admin for a new one.")
+            raise CircleError(halt.code, halt.message, next) from None
         resumes = before is not None and (
             credential.identity == before.credential or await _knows(home, hub, before)
         )
