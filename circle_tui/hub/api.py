@@ -128,7 +128,7 @@ class Api:
             self.watcher.nudge()
         return response
 
-    async def _admit(self, request: Request, counted: bool = True) -> sa.Row[Any]:
+    async def _admit(self, request: Request, counted: bool = True) -> sa.Row[*tuple[Any, ...]]:
         """The caller's account, as `grants.bearer` gives it, if they are within their rate."""
         run = asyncio.get_running_loop().run_in_executor
         return await run(self._readers, self._authenticate, request, counted)
@@ -152,7 +152,7 @@ class Api:
 
         return await exchange(request, body, answer)
 
-    def _authenticate(self, request: Request, counted: bool) -> sa.Row[Any]:
+    def _authenticate(self, request: Request, counted: bool) -> sa.Row[*tuple[Any, ...]]:
         match request.headers.get("authorization", "").split():
             case [scheme, token] if scheme.lower() == "bearer":
                 with self._database.reading() as connection:

@@ -41,7 +41,7 @@ class Grant(NamedTuple):
     created_at: str
 
 
-def bearer(connection: sa.Connection, token: str, now: float) -> sa.Row[Any] | None:
+def bearer(connection: sa.Connection, token: str, now: float) -> sa.Row[*tuple[Any, ...]] | None:
     """The `id`, `name`, `space`, `uid` and `role` of the account that an access token opens."""
     return connection.execute(_ACCOUNT_OF_TOKEN, {"digest": _digest(token), "now": now}).first()
 

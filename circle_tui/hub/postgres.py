@@ -16,6 +16,8 @@ from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 
 CONNECT_SECONDS = 10
+# Some transaction is nearly always open, so a scrub that never waited would seldom succeed.
+LEAST_WAIT_SECONDS = 1.5
 _RESHAPING = int.from_bytes(b"circle")  # the number of an advisory lock
 # Classes of SQLSTATE that say nothing against the request: connection, read-only standby,
 # deadlock, resources, lock timeout, shutdown, input and output.
@@ -143,13 +145,14 @@ class Postgres:
         """
         with self.engine.connect() as connection:
             moment = {"moment": connection.scalar(sa.text("SELECT pg_current_xact_id()::text"))}
-            deadline = time.monotonic() + wait
+            deadline = time.monotonic() + max(wait, LEAST_WAIT_SECONDS)
             while connection.execute(_OLDER_READERS, moment).first():
                 if time.monotonic() > deadline:
                     return False
                 time.sleep(0.02)
             before = connection.execute(_FILES).all()
-            connection.exec_driver_sql(f"SET lock_timeout = {_milliseconds(longest)}")
+            patience = _milliseconds(max(longest, LEAST_WAIT_SECONDS))
+            connection.exec_driver_sql(f"SET lock_timeout = {patience}")
             try:
                 connection.exec_driver_sql("VACUUM FULL " + ", ".join(row[0] for row in before))
                 # VACUUM passes over a table that we do not own, with only a warning.
@@ -186,7 +189,7 @@ def _as_sqlite_would(context: sa.engine.ExceptionContext) -> Exception | None:
     if fields is None:
         if not (isinstance(error, OSError) or type(error).__name__ == "InterfaceError"):
             return None
-        context.is_disconnect = True  # type: ignore[misc]
+        context.is_disconnect = True
         return sa.exc.OperationalError(None, None, Exception(str(error.__cause__ or error)))
     code, cause = fields.get("C", ""), Exception(fields.get("M", ""))
     if code.startswith("23"):

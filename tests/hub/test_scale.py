@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
 
 from circle_tui.errors import CircleError
 from circle_tui.format.inventory import make_snapshot, paginate
@@ -87,6 +88,19 @@ async def test_health_follows_the_database_through_a_restart(site, device, clust
         cluster.start(durable=False)
     ok(await site.http().get("http://127.0.0.1/health"))
     ok(await device.open())
+
+
+@pytest.mark.postgresql_only
+def test_a_passing_transaction_does_not_put_a_purge_off(site):
+    with site.hub.database.reading() as reader:
+        reader.execute(spaces.select()).all()
+
+        @sa.event.listens_for(site.hub.database.engine, "after_cursor_execute")
+        def end_once_seen(connection, cursor, statement, *rest):
+            if "pg_stat_activity" in statement:
+                reader.rollback()
+
+        assert site.hub.database.scrub(patient=False)
 
 
 @pytest.mark.postgresql_only
