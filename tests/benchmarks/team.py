@@ -24,7 +24,7 @@ ROUNDS = 21
 
 
 async def grow(site, member, start, end, words):
-    """Entries of twelve words each, synced and then shared. Entry n alone has the word `only{n}x`."""
+    """Entries of twelve words, synced and then shared. Entry n alone has the word `only{n}x`."""
     made = []
     for first in range(start, end, PER_FOLDER):
         inside = folder(f"f{first}", member.root)
