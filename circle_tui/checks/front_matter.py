@@ -24,7 +24,7 @@ def read(text: str) -> FrontMatter:
     # One character for one, so that offsets hold whatever the line endings are.
     start = text[:MAX_LENGTH].replace("\r\n", " \n").replace("\r", "\n")
     block = _BLOCK.match(start)
-    fields = _fields(block[1]) if block else {}
+    fields = fields_of(block[1]) if block else {}
     named = {key.lower(): value for key, value in (fields or {}).items()}
     # A blank line after the dashes makes them a rule, unless a title or tags follow.
     if block and _BLANK_LINE.match(block[1]) and not named.keys() & {"title", "tags"}:
@@ -37,7 +37,7 @@ def read(text: str) -> FrontMatter:
     return FrontMatter(" ".join(title.split()), _tags(named.get("tags")), end, fields is None)
 
 
-def _fields(block: str) -> dict[str, Any] | None:
+def fields_of(block: str) -> dict[str, Any] | None:
     import yaml
 
     try:

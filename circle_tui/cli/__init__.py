@@ -29,6 +29,7 @@ COMMANDS = {
     "rm": "write:rm",
     "restore": "write:restore",
     "memory": "memory:memory",
+    "pack": "pack:pack",
     "context": "context:context",
     "setup": "setup:setup",
     "review": "review:review",

@@ -53,6 +53,10 @@ def check_shape(kind: Kind, body: Any) -> None:
         raise Invalid(f"{'.'.join(map(str, [kind, *place]))}: {rule}") from None
 
 
+def is_pack_path(path: str) -> bool:
+    return len(path) <= 200 and bool(_PACK_PATH.fullmatch(path))
+
+
 def utf16_length(text: str) -> int:
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
@@ -118,7 +122,7 @@ def _manifest() -> CoreSchema:
     name, version = _matching("[a-z][a-z0-9-]{1,40}"), _matching(r"[0-9]+\.[0-9]+\.[0-9]+")
     space = _matching("usr_[0-7][0-9a-hjkmnp-tv-z]{25}")
     dependency = _record(["space", "version"], pack=name, space=space, version=version)
-    path = _such_that(cs.str_schema(max_length=200), _PACK_PATH.fullmatch, "is not a pack path")
+    path = _such_that(cs.str_schema(), is_pack_path, "is not a pack path")
     manifest = _record(
         ["dependencies"],
         schema=_one_of("pack@1"),

@@ -44,6 +44,10 @@ class Agent(NamedTuple):
     imports: bool
     advice: str
 
+    @property
+    def skills(self) -> Path:
+        return self.folder / "skills"
+
     def instructions(self, root: Path | None) -> list[Path]:
         there = [
             root / name for name in self.project_files if root and os.path.lexists(root / name)

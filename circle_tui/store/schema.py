@@ -43,6 +43,20 @@ MIGRATIONS: list[list[str]] = [
         )""",
         # The Hub's messages that have become proposals, whatever was then decided.
         "CREATE TABLE inbox (id TEXT PRIMARY KEY) WITHOUT ROWID",
+        # Pack versions, by the digest of their manifest. `held`: the files are in `pack_files`.
+        # `audience` is who may fetch it from the Hub, and `owner` a teammate who published it.
+        """CREATE TABLE pack_versions (
+            digest TEXT PRIMARY KEY, pack TEXT NOT NULL, held INTEGER NOT NULL DEFAULT 0,
+            audience TEXT, owner TEXT, manifest TEXT NOT NULL
+        )""",
+        "CREATE TABLE pack_files (digest TEXT PRIMARY KEY, data BLOB NOT NULL)",
+        """CREATE TABLE pack_choices (
+            pack TEXT PRIMARY KEY, pinned TEXT, disabled INTEGER NOT NULL DEFAULT 0
+        ) WITHOUT ROWID""",
+        # `stamp` stands for the sizes and times that the folder's files had when they were placed.
+        """CREATE TABLE pack_installs (
+            folder BLOB PRIMARY KEY, pack TEXT NOT NULL, digest TEXT NOT NULL, stamp TEXT NOT NULL
+        )""",
         "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
     ],
 ]
