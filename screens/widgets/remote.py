@@ -1,10 +1,10 @@
 """What the Hub holds for others: a list and a reader, filled in the background."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Coroutine
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from rich.padding import Padding
 from rich.text import Text
@@ -13,6 +13,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Input
+from textual.worker import Worker
 
 from circle_tui.checks.text import revealed
 from circle_tui.errors import CircleError
@@ -85,7 +86,11 @@ class RemoteView(Horizontal):
             self._list([])
         if self.scope:
             self.items.empty = self._listing.border_subtitle = _("Asking the Hub…")
-            self.run_worker(partial(self._fill, self.scope, pause), group="list", exclusive=True)
+            self._start("list", partial(self._fill, self.scope, pause))
+
+    def _start(self, group: str, work: Callable[[], Coroutine[Any, Any, None]]) -> Worker[None]:
+        """Given uncalled, since the next key may cancel it before it begins."""
+        return self.run_worker(work, group=group, exclusive=True)
 
     async def _fill(self, scope: "Scope", pause: float) -> None:
         await asyncio.sleep(pause)
@@ -133,7 +138,7 @@ class RemoteView(Horizontal):
         self.reader.border_title = words.KINDS[each.kind] if each else ""
         self.reader.show(_about(each, self.scope) + _entry(each) if each else [])
         if each and not each.entry:
-            self.run_worker(partial(self._read, each), group="read")
+            self._start("read", partial(self._read, each))
         self.screen.refresh_bindings()
 
     async def _read(self, each: "Remote") -> None:
