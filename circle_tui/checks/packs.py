@@ -130,15 +130,28 @@ def bundle(manifest: Manifest, blobs: Blobs) -> bytes:
     return b"".join([jcs(manifest), b"\n", *(blobs[file["sha256"]] for file in manifest["files"])])
 
 
-def unbundle(data: bytes) -> tuple[Manifest, Blobs]:
+def accept(data: bytes, digest: str | None = None) -> tuple[Manifest, Blobs]:
+    """A bundle from elsewhere, if it is just what adding its files here would give."""
+    manifest, blobs = unbundle(data, digest)
+    tree = unpack(manifest, blobs)
+    if pack(tree, check(tree), manifest["version"])[0] != manifest:
+        raise _broken(_("its manifest does not describe its files"))
+    return manifest, blobs
+
+
+def unbundle(data: bytes, digest: str | None) -> tuple[Manifest, Blobs]:
     """The files are not yet checked: `unpack` does that."""
-    line = data[: max(data.find(b"\n"), 0)]
-    manifest, blobs, at = checked_manifest(parse(line)), {}, len(line) + 1
+    line = data[: max(data.find(b"\n", 0, MAX_BUNDLE_BYTES - MAX_BYTES), 0)]
+    if digest not in (None, sha256(line)):
+        raise _broken(_("its manifest does not match its digest"))
+    manifest, blobs, at = checked_manifest(parse(line)), dict[str, bytes](), len(line) + 1
     for file in manifest["files"]:
-        blobs[file["sha256"]] = data[at : at + file["size"]]
+        content = data[at : at + file["size"]]
+        if blobs.setdefault(file["sha256"], content) != content:
+            raise _broken(_("{path} does not match its digest").format(path=file["path"]))
         at += file["size"]
-    if at != len(data):
-        raise _broken(_("its size is not the one in its manifest"))
+    if at != len(data) or line != jcs(manifest):
+        raise _broken(_("it is not laid out as its manifest says"))
     return manifest, blobs
 
 

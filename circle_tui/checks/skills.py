@@ -53,7 +53,7 @@ def read(content: bytes) -> Skill:
 
 def _words(fields: Any, key: str) -> str:
     value = fields.get(key) if isinstance(fields, dict) else None
-    return " ".join(value.split()) if isinstance(value, str) else ""
+    return " ".join(normal_text(value).split()) if isinstance(value, str) else ""
 
 
 def _id(name: str) -> str:

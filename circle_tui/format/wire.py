@@ -13,6 +13,8 @@ from circle_tui.format.objects import Obj, decode_base64, receive
 from circle_tui.format.shapes import HASH_PATTERN, UUID_PATTERN
 
 BASE = "/api/sync/v1"
+PACK_FILES = "pack-files"  # the capability that serves `PACKS`
+PACKS = "/packs"
 DISCOVERY = "/.well-known/knowledge-sync"
 ROUTES = {
     "state": ("GET", "/state"),

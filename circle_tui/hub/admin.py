@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from circle_tui.hub import audit, purge
 from circle_tui.hub.accounts import Role, named
 from circle_tui.hub.database import Database
+from circle_tui.hub.packs.schema import assignments
 from circle_tui.hub.schema import accounts, grants, spaces
 from circle_tui.hub.settings import Settings
 from circle_tui.hub.space import Space, lock_named
@@ -12,7 +13,12 @@ from circle_tui.hub.team import schema as team
 from circle_tui.hub.team.names import PEOPLE, TEAM, Person
 
 # Rows outside an account's space that are there only for that person.
-_FOR_ONE = (team.messages.c.recipient, team.opened.c.reader, team.replies.c.caller)
+_FOR_ONE = (
+    team.messages.c.recipient,
+    team.opened.c.reader,
+    team.replies.c.caller,
+    assignments.c.member,
+)
 
 
 def set_role(connection: sa.Connection, name: str, role: Role, now: float) -> None:

@@ -16,6 +16,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from circle_tui.checks.packs import MAX_BUNDLE_BYTES
 from circle_tui.format import wire
 from circle_tui.format.canonical import Invalid, jcs, normalise, parse
 from circle_tui.format.oauth import RESOURCE_METADATA
@@ -35,6 +36,7 @@ from circle_tui.hub.database import Database
 from circle_tui.hub.guard import Guard
 from circle_tui.hub.metrics import MEDIA_TYPE, Metrics
 from circle_tui.hub.oauth import OAuth
+from circle_tui.hub.packs import shelf
 from circle_tui.hub.purge_page import PurgePage
 from circle_tui.hub.rate import RateLimit
 from circle_tui.hub.refusals import RETRY_SECONDS, Refused
@@ -67,6 +69,7 @@ _HANDLERS: dict[str, Callable[[Call], Json]] = {
     "modeCheck": modes.check,
     "mode": modes.change,
     "devices": devices.list_devices,
+    "pack": shelf.read_part,
 }
 _WRITES = {"client", "session", "missing", "upload", "commit", "abort", "mode"}
 
@@ -92,6 +95,11 @@ class Api:
         ]
         routes += [Route("/health", self._health), Route("/metrics", self._report)]
         routes.append(Route(_MCP, self._serve_mcp, methods=["POST"], name="mcp"))
+        if wire.PACK_FILES in settings.capabilities:
+            routes.append(Route(wire.PACKS, self._publish, methods=["POST"]))
+            routes.append(
+                Route(wire.PACKS + "/{id}", partial(self._serve, "pack"), methods=["GET"])
+            )
         if PURGE_CONFIRMATION in settings.capabilities:
             routes.append(PurgePage(database, settings, clock).route)
         if settings.capabilities:
@@ -132,6 +140,14 @@ class Api:
         """The caller's account, as `grants.bearer` gives it, if they are within their rate."""
         run = asyncio.get_running_loop().run_in_executor
         return await run(self._readers, self._authenticate, request, counted)
+
+    async def _publish(self, request: Request) -> Response:
+        space = (await self._admit(request)).space
+        caller = self._database, self._settings, self._clock, space, _origin(request)
+        call = Call(*caller, route="publish", id="", members=_query(request), brief=False)
+        bundle = await _read(request, MAX_BUNDLE_BYTES)
+        run = asyncio.get_running_loop().run_in_executor
+        return _reply(await run(self._writers, shelf.publish, call, bundle))
 
     async def _serve_mcp(self, request: Request) -> Response:
         run = asyncio.get_running_loop().run_in_executor
@@ -176,12 +192,7 @@ class Api:
         # Base64 adds a third, and some JSON writers escape its slashes.
         objects = 2 * self._settings.limits.batch_bytes if route == "upload" else 0
         most = _MCP_BODY_BYTES if route == "mcp" else _SMALL_BODY_BYTES + objects
-        body = bytearray()
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > most:
-                raise Refused("SYNC_BATCH_LIMIT")
-        return bytes(body)
+        return await _read(request, most)
 
     async def _wait(self, space: int, request: Request) -> None:
         if STATE_WAIT not in self._settings.capabilities:
@@ -251,6 +262,15 @@ class Api:
         if "retry_after_seconds" in body:
             headers["Retry-After"] = str(body["retry_after_seconds"])
         return _reply(body, refusal.status, headers)
+
+
+async def _read(request: Request, most: int) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > most:
+            raise Refused("SYNC_BATCH_LIMIT")
+    return bytes(body)
 
 
 def _prepare_mcp(body: bytes) -> None:

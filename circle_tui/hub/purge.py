@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from circle_tui.hub import schema
 from circle_tui.hub.database import Database
+from circle_tui.hub.packs import schema as packs
 from circle_tui.hub.schema import operations, ours, same, spaces
 from circle_tui.hub.space import Space
 from circle_tui.hub.team import schema as team
@@ -23,6 +24,8 @@ PERSONAL = (
     schema.holds,
     schema.objects,
     schema.sessions,
+    packs.parts,
+    packs.versions,
     team.indexed,
     team.opened,
     team.terms,

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-REVISION = "0002"
+REVISION = "0003"
 VERSION_TABLE = "circle_hub_version"
 STILL_TRUE = 2**62
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from circle_tui.format.wire import Limits
+from circle_tui.format.wire import PACK_FILES, Limits
 
 BRIEF_RESULT = "brief-result"
 DEVICES = "devices"
@@ -18,6 +18,7 @@ CAPABILITIES = frozenset(
         DEVICES,
         ERROR_DETAIL,
         FIRST_SYNC_NOTICE,
+        PACK_FILES,
         PURGE_CONFIRMATION,
         REVISION_TIMES,
         STATE_WAIT,

@@ -65,7 +65,7 @@ def stamp(folder: Path) -> str:
         (path, each.st_size, each.st_mode, each.st_ino, each.st_mtime_ns, each.st_ctime_ns)
         for path, each in _entries(folder)
     ]
-    return sha256(ascii(sorted(facts)).encode())
+    return sha256(ascii([folder.lstat().st_ino, sorted(facts)]).encode())
 
 
 def differences(folder: Path, tree: Tree) -> list[str]:
@@ -75,10 +75,13 @@ def differences(folder: Path, tree: Tree) -> list[str]:
         found.add(path)
         file = tree.get(path)
         if file and stat.S_ISREG(status.st_mode) and status.st_size == len(file.data):
-            there = _file(folder / path)
-            if there == file or (not HAS_MODES and there.data == file.data):
+            if _same(_file(folder / path), file):
                 same.add(path)
     return sorted((found | tree.keys()) - same)
+
+
+def alike(a: Tree, b: Tree) -> bool:
+    return a.keys() == b.keys() and all(_same(a[path], b[path]) for path in a)
 
 
 def present(folder: Path) -> Tree:
@@ -91,22 +94,21 @@ def present(folder: Path) -> Tree:
     return tree
 
 
-def place(tree: Tree | None, folder: Path, keep_in: Path | None) -> None:
-    """Make `folder` be `tree`, or with None be gone. What was there moves to `keep_in`."""
+def place(tree: Tree, folder: Path, keep_in: Path | None) -> None:
+    """Make `folder` be `tree`. What was there moves to `keep_in`."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     # Beside the target, so that renames are atomic, and a level deeper than agents look.
     work = folder.with_name(f".circle-{os.urandom(4).hex()}")
     new, old = work / "new", work / "old"
     work.mkdir()
     try:
-        for path, file in (tree or {}).items():
+        for path, file in tree.items():
             _write(new / path, file)
         if os.path.lexists(folder):
             if keep_in:
                 _keep(folder, keep_in)
             _rename(folder, old)
-        if tree:
-            _rename(new, folder)
+        _rename(new, folder)
     except BaseException:
         if os.path.lexists(old):
             _rename(old, folder)  # if this fails too, `work` stays, with the old folder in it
@@ -140,6 +142,10 @@ def _entries(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
                     pending.append(f"{prefix}{entry.name}/")
                 else:
                     yield prefix + entry.name, entry.stat(follow_symlinks=False)
+
+
+def _same(a: File, b: File) -> bool:
+    return a == b if HAS_MODES else a.data == b.data
 
 
 def _file(path: Path) -> File:

@@ -106,6 +106,17 @@ def find(db: Db, id: str) -> Pack:
     return Pack(id, status, why, chosen, bool(pinned), installed)
 
 
+def usable(pack: Pack, *statuses: Status) -> Pack:
+    if pack.status not in statuses or not pack.chosen.held:
+        raise unavailable(pack)
+    return pack
+
+
+def unavailable(pack: Pack) -> CircleError:
+    message = _("{id} cannot be used: {status}.").format(id=pack.id, status=pack.label.lower())
+    return CircleError("pack_unavailable", message, pack.why)
+
+
 def numbered(db: Db, id: str, number: str) -> Version:
     known = history(db, find(db, id).id)
     # Two devices may have given one number to different files; the one in use comes first.

@@ -8,8 +8,26 @@ from circle_tui.services.home import reads, writes
 from circle_tui.services.pack_adding import Plan as Plan
 from circle_tui.services.pack_adding import add as add
 from circle_tui.services.pack_adding import save as save
-from circle_tui.services.pack_status import LABELS, change_in, find, history, numbered, tree_of
+from circle_tui.services.pack_installing import FileChange as FileChange
+from circle_tui.services.pack_installing import Install as Install
+from circle_tui.services.pack_installing import SkillFolder as SkillFolder
+from circle_tui.services.pack_installing import install as install
+from circle_tui.services.pack_installing import plan_install as plan_install
+from circle_tui.services.pack_installing import skill_folders as skill_folders
+from circle_tui.services.pack_publishing import assign as assign
+from circle_tui.services.pack_publishing import publish as publish
+from circle_tui.services.pack_publishing import refresh as refresh
+from circle_tui.services.pack_publishing import unpublish as unpublish
 from circle_tui.services.pack_status import Pack as Pack
+from circle_tui.services.pack_status import (
+    change_in,
+    find,
+    history,
+    numbered,
+    tree_of,
+    unavailable,
+    usable,
+)
 from circle_tui.store import packs as kept
 from circle_tui.store.changes import Change
 from circle_tui.store.db import Db
@@ -27,13 +45,11 @@ def listing(db: Db) -> list[Pack]:
 @reads
 def contents(db: Db, id: str) -> tuple[Pack, dict[str, bytes]]:
     """An Available pack's files by their original paths, with every byte checked."""
-    pack = find(db, id)
-    if pack.status != "available":
-        raise _unavailable(id, pack.label, pack.why)
+    pack = usable(find(db, id), "available")
     tree = tree_of(db, pack.chosen)
     for placed in kept.placed(db, id):
         if placed.folder in pack.installed and (why := change_in(db, placed, trust_stamp=False)):
-            raise _unavailable(id, LABELS["files_changed"], why)
+            raise unavailable(pack._replace(status="files_changed", why=why))
     return pack, {path: file.data for path, file in tree.items()}
 
 
@@ -90,8 +106,3 @@ def _pin(db: Db, id: str, version: Version | None) -> Pack:
         kept.note(db, version.manifest)
     kept.choose(db, id, version.digest if version else None, kept.choices(db, id)[1])
     return find(db, id)
-
-
-def _unavailable(id: str, label: str, why: str) -> CircleError:
-    message = _("{id} cannot be used: {status}.").format(id=id, status=label.lower())
-    return CircleError("pack_unavailable", message, why)

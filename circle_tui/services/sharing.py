@@ -55,7 +55,7 @@ async def grant(home: Home, ref: str, to: str | None, *, open: bool) -> Act:
     """Open a folder to the member named `to` or, with None, to everyone; or close it again."""
     folder = (await ready(home, ref, "folder"))[0] if open else await _folder(home, ref)
     standing = await team.standing(home)
-    person = None if to is None else _member(standing.members, to)
+    person = None if to is None else member_named(standing.members, to)
     whom = person.name if person else _("everyone on this Hub")
     readers = [given.to and given.to.id for given in standing.grants if given.folder == folder.id]
     words = {"path": folder.path, "whom": whom}
@@ -153,7 +153,7 @@ async def _memory(home: Home, item: Item, call: dict[str, object]) -> list[str]:
     )
 
 
-def _member(members: tuple[Person, ...], name: str) -> Person:
+def member_named(members: tuple[Person, ...], name: str) -> Person:
     for member in members:
         if name in (member.name, member.id):
             return member

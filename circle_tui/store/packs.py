@@ -60,6 +60,11 @@ def of_teammates(db: Db, id: str) -> list[Version]:
     return _versions(db, "pack = ? AND owner IS NOT NULL", id)
 
 
+def published(db: Db) -> dict[str, Version]:
+    """What the Hub had when it was last asked, by digest."""
+    return {each.digest: each for each in _versions(db, "audience IS NOT NULL")}
+
+
 def note(db: Db, manifest: Manifest, **facts: object) -> None:
     """`facts` are any of `held`, `audience` and `owner`."""
     digest = digest_of(manifest)
@@ -108,14 +113,9 @@ def set_placed(db: Db, id: str, at: Placed) -> None:
     db.touch()
 
 
-def forget_placed(db: Db, folder: Path) -> None:
-    db.run("DELETE FROM pack_installs WHERE folder = ?", bytes(folder))
-    db.touch()
-
-
-def _versions(db: Db, where: str, value: str) -> list[Version]:
+def _versions(db: Db, where: str, *values: str) -> list[Version]:
     sql = f"SELECT digest, manifest, held, audience, owner FROM pack_versions WHERE {where}"
     return [
         Version(digest, json.loads(manifest), bool(held), audience, owner)
-        for digest, manifest, held, audience, owner in db.run(sql, value)
+        for digest, manifest, held, audience, owner in db.run(sql, *values)
     ]

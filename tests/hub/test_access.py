@@ -17,6 +17,7 @@ from circle_tui.hub.settings import CAPABILITIES
 from circle_tui.hub.team.names import document_of, root_of
 from circle_tui.hub.team.tools import TOOLS
 from tests.hub import purging
+from tests.hub.packs import publish, skill, workflow
 from tests.hub.support import folder, memory, new_id, note, ok
 from tests.hub.team import ACCEPT, MCP, code, done, join, pinned, rpc
 from tests.hub.test_modes import request, send
@@ -27,6 +28,7 @@ MEMBERS = {"ann", "gus", "bob", "boss"}
 SHUT_OUT = ["nobody", "forged", "revoked", "disabled", "removed"]
 # Who may have what a row aims at. A purge or a closed folder takes some of that away.
 OWNER, READERS, HOLDER, ADMIN, ALL = "owner", "readers", "holder", "admin", "all"
+TENDER = "the publisher or an admin"
 KEEPER = "the holder or, once they have left, an admin"
 
 
@@ -54,7 +56,7 @@ def tool_rows(t):
     rows["reference"].append((None, {"reference": f"src:{t.closed.raw}"}))
     rows["memory"].append((ALL, {"memory": {}}))
     rows["entry"] = [(ALL, {"entry": t.held["id"]}), (None, {"entry": t.closed.entry})]
-    rows |= {name: [(ALL, {name: {}})] for name in ("team", "disputes", "inbox")}
+    rows |= {name: [(ALL, {name: {}})] for name in ("team", "disputes", "inbox", "packs")}
 
     place = t.opened  # being able to read it is no leave to pass it on
     shared_memory = {"document": place.document, "version": place.memory, "client_key": "k"}
@@ -70,6 +72,8 @@ def tool_rows(t):
         "ruling": (ADMIN, {"dispute": t.dispute, "outcome": "both_stand", "versions": {}}),
         "policy": (ADMIN, {"text": "Look.", "client_key": "again", "path": "/empty"}),
         "inbox_ack": (ALL, {"ids": ["0" * 64]}),
+        "pack_assign": (TENDER, {"pack": "anns-flow", "to": t.spare}),
+        "pack_withdraw": (None, {"pack": "anns-flow", "audience": "own"}),
     }
     return {("get_nodes", name): cases for name, cases in rows.items()} | {
         ("upload_file", name): [(may, {name: arguments})]
@@ -123,6 +127,7 @@ OTHER_ROUTES = {
     "/oauth/token": (400, 400, 400),
     "/oauth/revoke": (400, 400, 400),
     PURGE_PAGE: (404, 404, 404),
+    wire.PACKS: (422, 422, 401),
 }
 
 
@@ -161,6 +166,8 @@ async def world(site):
     await ann.save(given)
     team_memory = done(await ann.offer_memory(given))["memory_share"]["share"]["team_document"]
     dispute = await bob.write(dispute={"entries": [held["id"], other["id"]], "reason": "Which?"})
+    own_pack = ok(await publish(ann, skill(CLOSED), "own"))["digest"]
+    ok(await publish(ann, workflow("anns-flow"), "team"))
 
     clients = {name: member.http for name, member in people.items()}
     for name in ("revoked", "disabled", "removed"):  # admins, and trusted with the closed folder
@@ -181,6 +188,7 @@ async def world(site):
         closed=closed,
         opened=opened,
         held=pinned(held),
+        own_pack=own_pack,
         other=other["id"],
         team_memory=team_memory,
         dispute=dispute["dispute"]["id"],
@@ -220,12 +228,17 @@ async def call_route(http, name, aim):
     return reply.status_code, reply.json()
 
 
+async def call_pack(http, _what, digest):
+    reply = await http.get(f"{ORIGIN}{wire.PACKS}/{digest}")
+    return reply.status_code, reply.json()
+
+
 async def test_every_route_and_action_has_a_row(site, world):
     assert site.hub.settings.capabilities == CAPABILITIES
     paths = wire.ROUTES | wire.EXTRA_ROUTES
     covered = [wire.BASE + paths[name][1] for name in sync_rows(world.targets)]
     assert sorted(route.path for route in site.hub.app.routes) == sorted(
-        [*covered, *OTHER_ROUTES, "/mcp"]
+        [*covered, *OTHER_ROUTES, "/mcp", wire.PACKS + "/{id}"]
     )
     listing = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
     served = ok(await world.clients["bob"].post(MCP, json=listing, headers=ACCEPT))["result"][
@@ -243,6 +256,7 @@ async def test_what_is_forbidden_looks_absent(site, world, stage):
         READERS: {"ann", "gus"},
         HOLDER: {"ann"},
         KEEPER: {"boss"} if stage == "owner disabled" else {"ann"},
+        TENDER: {"ann", "boss"},
         ADMIN: {"boss"},
         ALL: MEMBERS,
         None: set(),
@@ -276,7 +290,7 @@ async def test_what_is_forbidden_looks_absent(site, world, stage):
         assert OPENED not in str(seen) or caller in allowed[READERS], where
         if may == ALL:
             assert seen[0] in (200, 409) and not seen[1].get("errors"), where
-        elif may == ADMIN:
+        elif may in (ADMIN, TENDER):
             assert (code(seen[1]) == "NOT_FOUND") == (caller not in allowed[may]), where
         elif caller == "ann" and aim == {"space": t.ann, "paths": ["/"], "depth": 6}:
             assert not code(seen[1]), where  # her own space is there, if empty
@@ -290,6 +304,7 @@ async def test_what_is_forbidden_looks_absent(site, world, stage):
                 await judge(caller, may, call_tool, tool, arguments)
         for name, (may, *aim) in sync_rows(t).items():
             await judge(caller, may, call_route, name, aim, keep=(t.epoch, t.blob.id))
+        await judge(caller, OWNER, call_pack, "pack", t.own_pack)
         for route in site.hub.app.routes:
             if route.path in OTHER_ROUTES:
                 url, method = ORIGIN + route.path.format(id=new_id()), min(route.methods)

@@ -12,6 +12,7 @@ from circle_tui.errors import CircleError
 from circle_tui.format.canonical import jcs, normal_text, sha256
 from circle_tui.format.references import is_reference
 from circle_tui.hub import audit
+from circle_tui.hub.packs.schema import versions
 from circle_tui.hub.requests import Call, Request
 from circle_tui.hub.space import Json, Space, lock_named
 from circle_tui.hub.team import schema
@@ -129,6 +130,8 @@ class Visit:
         for table in (schema.entries, schema.sources, schema.memories):
             held = sa.select(sa.func.sum(table.c.size)).where(table.c.holder == self.me.id)
             more += self.run(held).scalar() or 0
+        packs = sa.select(sa.func.sum(versions.c.size)).filter_by(space=schema.TEAM_SPACE)
+        more += self.run(packs.filter_by(holder=self.me.id)).scalar() or 0
         if more > self.own.capacity_bytes:
             raise CircleError(
                 "TEAM_LIMIT",
