@@ -57,6 +57,16 @@ MIGRATIONS: list[list[str]] = [
         """CREATE TABLE pack_installs (
             folder BLOB PRIMARY KEY, pack TEXT NOT NULL, digest TEXT NOT NULL, stamp TEXT NOT NULL
         )""",
+        # Checked runs, which stay on this machine. `gist` stands for what `key` was used to ask.
+        """CREATE TABLE runs (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, pack TEXT NOT NULL,
+            version TEXT NOT NULL, subject TEXT NOT NULL, key TEXT UNIQUE, gist TEXT NOT NULL,
+            summary TEXT NOT NULL, work TEXT NOT NULL
+        )""",
+        # What a run froze: apart, so that a submission does not write it again.
+        """CREATE TABLE run_pins (
+            run INTEGER PRIMARY KEY, labels TEXT NOT NULL, frozen TEXT NOT NULL
+        )""",
         "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
     ],
 ]

@@ -1,6 +1,7 @@
 """The SDK's server, with short schemas and with Circle's refusals passed on to the model."""
 
 import json
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from mcp.server.mcpserver import Context, MCPServer
@@ -16,6 +17,8 @@ Call = Context[Any, Any]
 class Server(MCPServer[None]):
     def __init__(self, name: str, *, instructions: str, version: str) -> None:
         super().__init__(name, instructions=instructions, version=version, log_level="WARNING")
+        # Each is given a tool's name before the call, and may refuse it.
+        self.gates: list[Callable[[str], Awaitable[None]]] = []
 
     async def list_tools(self) -> list[Tool]:
         tools = await super().list_tools()
@@ -28,9 +31,11 @@ class Server(MCPServer[None]):
         self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
         try:
+            for gate in self.gates:
+                await gate(name)
             return await super().call_tool(name, arguments, context)
         except Exception as failure:
-            error = failure.__cause__
+            error = failure if isinstance(failure, CircleError) else failure.__cause__
             if credentials.scan_text(str(failure)) or credentials.scan_text(str(error)):
                 # A refusal repeats the argument that it is about.
                 message = _("An argument holds a credential.")

@@ -12,6 +12,7 @@ from circle_tui.services import context, entries, memory, proposals, recall, sea
 from circle_tui.services.home import Home
 from circle_tui.services.proposals import Proposal
 from circle_tui.services.search import Filters
+from circle_tui.tools import workflows
 from circle_tui.tools.approval import Answer, asking, outcome
 from circle_tui.tools.plumbing import Call, Server, client_name, reply
 
@@ -134,4 +135,5 @@ def build(home: Home, here: Path) -> Server:
             frozen[key] = (await context.session(home, key[0], agent=client_name(call))).text
         return reply({"text": frozen[key]}, frozen[key])
 
+    workflows.add_to(server, home, here)
     return server

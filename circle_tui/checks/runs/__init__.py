@@ -1,6 +1,6 @@
 """The engine of checked runs. It is pure, so a home and the Hub get the same results from it.
 
-    workflow = load(files)                       # {path: bytes}; `workflow.sentences()` for a screen
+    workflow = load(files)                       # {path: bytes}; `.sentences()` for a screen
     state = start(workflow, inputs, knowledge, earlier=last_state)
     brief(state)                                 # what an agent needs to begin
     read(state, address, cursor)                 # a pinned address; ITEMS gives a page of items

@@ -29,7 +29,7 @@ class Requirement(values.Shape):
     text: str = Field(min_length=1)
     per: Literal["item", "run"] = "item"
     required: bool = True
-    checks: list[str] = []
+    checks: list[str] = Field(default=[])
     review: bool = False
     on_failure: Literal["repair", "reject"] = "repair"
     rounds: int = Field(default=2, ge=1, le=20)

@@ -36,7 +36,7 @@ def _verdict(check: Check, cases: list[Case], workflow: Workflow) -> dict[str, A
     findings: list[Finding] = []
     try:
         findings.extend(check.findings(cases, workflow.tables))
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - whatever the crash, it must not pass
         message = _("The check failed to run ({cause}).").format(cause=type(error).__name__)
         findings.append(Finding("unknown", "check_crashed", "$", message))
     findings.sort(key=lambda finding: finding.verdict != "refute")
@@ -105,3 +105,9 @@ def standings(workflow: Workflow, work: Record) -> dict[str, str]:
         item: min(standing(workflow, "item", record, work["ended"]), whole, key=STANDINGS.index)
         for item, record in work["items"].items()
     }
+
+
+def status(work: Record, standings: dict[str, str]) -> str:
+    if {"delivered", "rejected"}.issuperset(standings.values()):
+        return "finished"
+    return "ended" if work["ended"] else "open"

@@ -47,8 +47,8 @@ class Review(values.Shape):
 
 
 class Submission(values.Shape):
-    items: list[Handling] = []
-    reviews: list[Review] = []
+    items: list[Handling] = Field(default=[])
+    reviews: list[Review] = Field(default=[])
 
 
 def shaped(raw: Any) -> Submission | list[Error]:
@@ -92,6 +92,7 @@ def errors(workflow: Workflow, state: State, sent: Submission, session: str) -> 
     if not sent.items and not sent.reviews:
         yield Error("$", "bad_shape", _("It is empty."), _("Send items or reviews."))
     standings = judging.standings(workflow, state["work"])
+    closed = judging.status(state["work"], standings) != "open"
     seen = set()
     for index, handling in enumerate(sent.items):
         at, item = f"$.items[{index}]", str(handling.item)
@@ -102,7 +103,7 @@ def errors(workflow: Workflow, state: State, sent: Submission, session: str) -> 
             yield Error(f"{at}.item", "duplicate_item", _("It comes twice."), _("Send it once."))
         seen.add(item)
         if version(handling) != state["work"]["items"][item]["version"]:
-            if state["work"]["ended"]:
+            if closed:
                 yield Error(at, "run_ended", _("The run has ended."), _("Start another run."))
             elif standings[item] == "rejected":
                 message = _("The item is rejected for good.")

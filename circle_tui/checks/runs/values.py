@@ -88,7 +88,7 @@ def select(value: Any, path: str, start: str = "$") -> list[tuple[str, Any]]:
 def validator(schema: Any) -> jsonschema_rs.Validator:
     """Raises ValueError. It fetches no reference, and its patterns run in linear time."""
     if not isinstance(schema, dict):
-        raise ValueError(_("a schema is a JSON object"))
+        raise ValueError(_("a schema is a JSON object"))  # noqa: TRY004 - a fault of the file
     linear = jsonschema_rs.RegexOptions()
     try:
         return jsonschema_rs.validator_for(

@@ -82,9 +82,8 @@ def progress(workflow: Workflow, state: State, touched: list[str]) -> dict[str, 
 
 def _summary(state: State, standings: dict[str, str]) -> dict[str, Any]:
     tally = Counter(standings.values())
-    status = "ended" if state["work"]["ended"] else "open"
     return {
-        "status": status if tally["incomplete"] or tally["quarantined"] else "finished",
+        "status": judging.status(state["work"], standings),
         "total": len(standings),
         "counts": {name: tally[name] for name in reversed(judging.STANDINGS)},
     }
