@@ -1,6 +1,5 @@
 """The session context: what an agent gets when it starts."""
 
-import asyncio
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -54,13 +53,12 @@ class TeamMemory(NamedTuple):
 
 async def team_memory(home: Home) -> TeamMemory:
     """With no Hub bound, it loads no HTTP client and asks nothing."""
-    if not await home.store.read(ledger.binding):
+    if not (binding := await home.store.read(ledger.binding)):
         return TeamMemory()
-    from circle_tui.services import team
+    from circle_tui.services.team_memory import Pinned, load
 
     try:
-        async with asyncio.timeout(TEAM_SECONDS):
-            found = await team.loadable(home)
+        found = await load(home, binding, TEAM_SECONDS)
     except TimeoutError:
         return TeamMemory(missing=((_("Team memory"), _("The Hub did not answer in time.")),))
     except CircleError as error:
@@ -68,9 +66,9 @@ async def team_memory(home: Home) -> TeamMemory:
         return TeamMemory(missing=missing)
     blocks = []
     for each in found:
-        if isinstance(each, team.Remote) and each.memory:
-            labels = {"scope": "team", "title": each.title, "author": each.owner}
-            labels["version"] = each.memory.version[:12]
+        if isinstance(each, Pinned):
+            labels = {"scope": "team", "title": each.title, "author": each.author}
+            labels["version"] = each.version[:12]
             blocks.append(Block("memory", each.title, instructions.plain(each.text), labels))
     one = _("One memory of the team's")
     refused = ((one, each.message) for each in found if isinstance(each, CircleError))

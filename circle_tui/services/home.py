@@ -22,6 +22,7 @@ class Home:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.tokens = Tokens(path)
+        self.team_copy = path / "team-memory.json"
         self.world = World()
         self.store = Store(path / "circle.db")
 

@@ -18,7 +18,7 @@ from circle_tui.errors import CircleError
 from circle_tui.i18n import _, ngettext
 from circle_tui.services.home import Home
 from circle_tui.store.db import Db
-from circle_tui.sync import ledger
+from circle_tui.sync import ledger, routing
 from circle_tui.sync.ledger import Binding
 from circle_tui.sync.tokens import Credential, well_formed
 
@@ -43,7 +43,8 @@ class Offer(NamedTuple):
     hub_is_empty: bool
     again: bool
     resumes: bool
-    in_step: bool = False
+    in_step: bool
+    routing: routing.Routing
 
     @property
     def description(self) -> str:
@@ -195,11 +196,13 @@ async def connect(home: Home, offer: Offer) -> str:
         if before and not offer.resumes:
             # First, so that no sync for the old account picks up the new credential.
             await home.store.write(ledger.bind, None)
+            home.team_copy.unlink(missing_ok=True)
         kept_in = await keeper.save(new.client_id, offer.credential)
         if offer.resumes:
             await home.store.write(_resume, new._replace(token_in=kept_in), offer.in_step)
         else:
             await home.store.write(ledger.bind, new._replace(token_in=kept_in))
+        await home.store.write(routing.remember, new.url, offer.routing)
         # The file is the home's; an entry of the keyring is one binding's.
         same_place = offer.resumes or kept_in == "file"
         if before and not (same_place and before.token_in == kept_in):
@@ -229,6 +232,7 @@ async def disconnect(home: Home) -> str:
     if not binding:
         return ""
     await home.store.write(ledger.bind, None)
+    home.team_copy.unlink(missing_ok=True)
     async with home.tokens.locked():
         credential = await home.tokens.stored(binding)
         await home.tokens.forget(binding)
@@ -282,7 +286,8 @@ async def _offer(home: Home, credential: Credential, device: str, before: Bindin
     agreed = before and (before.epoch, await home.store.read(Db.fact, "snapshot"))
     in_step = agreed == (state.epoch, state.snapshot)
     again = before is not None
-    return Offer(binding, credential, counts, not state.snapshot, again, resumes, in_step)
+    empty = not state.snapshot
+    return Offer(binding, credential, counts, empty, again, resumes, in_step, hub.routing)
 
 
 async def _knows(home: Home, hub: "HubClient", binding: Binding) -> bool:

@@ -1,4 +1,4 @@
-"""Reading the team's knowledge, and what others opened to this account. None of it is stored."""
+"""Reading the team's knowledge, and what others opened to this account."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -15,6 +15,7 @@ from circle_tui.services.asking import asking
 from circle_tui.services.home import Home
 from circle_tui.sync import calls
 from circle_tui.sync import team_replies as replies
+from circle_tui.sync.glance import Pinned
 from circle_tui.sync.http import HubClient
 from circle_tui.sync.team_replies import Dispute as Dispute
 from circle_tui.sync.team_replies import Entry as Entry
@@ -115,10 +116,10 @@ async def memories(home: Home, scope: Scope) -> list[Remote]:
         return list(map(_of_memory, await _memories(hub, scope=scope)))
 
 
-async def loadable(home: Home) -> list[Remote | CircleError]:
+async def loadable(home: Home) -> list[Pinned | CircleError]:
     """The team's memory for a session, each at the version listed, or why one is missing."""
 
-    async def pinned(listed: Memory) -> Remote | CircleError:
+    async def pinned(listed: Memory) -> Pinned | CircleError:
         try:
             at = {"document": listed.document, "version": listed.version, "for_session": True}
             found = await _memory(hub, at)
@@ -126,7 +127,7 @@ async def loadable(home: Home) -> list[Remote | CircleError]:
             return refusal
         if calls.WITHHELD in (found.text, found.title):
             return CircleError("credential", _("It holds a credential."))
-        return found._replace(owner=listed.owner.name)
+        return Pinned(listed.document, listed.version, found.title, listed.owner.name, found.text)
 
     async with asking(home, discover=False) as (_binding, hub):
         listed = await _memories(hub, scope="team", for_session=True)

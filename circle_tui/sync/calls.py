@@ -11,6 +11,7 @@ from circle_tui.errors import CircleError
 from circle_tui.format import wire
 from circle_tui.i18n import _
 from circle_tui.sync.http import HubClient, Refused
+from circle_tui.sync.routing import HEADERS, NOT_SERVED
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -86,13 +87,14 @@ def screened(value: Any) -> Any:
 
 
 async def _call(hub: HubClient, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    params = {"name": tool, "arguments": {k: v for k, v in arguments.items() if v is not None}}
-    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-    headers = {"Accept": "application/json, text/event-stream"}
+    if not hub.routing.request(tool, arguments):
+        await hub.discover()  # the Hub may have gained it since the last sync
+    if not (request := hub.routing.request(tool, arguments)):
+        raise _no_team()
     try:
-        answer = await hub.signed(_Answer, "POST", hub.url + "/mcp", headers, json=request)
+        answer = await hub.signed(_Answer, "POST", hub.routing.endpoint, {**HEADERS}, json=request)
     except Refused as refused:
-        raise _no_team() if refused.status in (404, 405, 410) else refused from None
+        raise _no_team() if refused.status in NOT_SERVED else refused from None
     if failure := answer.error:
         refusal = HubRefusal(str(failure.code), screened(failure.message), None)
         raise _no_team() if failure.code in _UNKNOWN_TO_THE_HUB else refusal
@@ -115,4 +117,5 @@ def _garbled(hub: HubClient) -> CircleError:
 
 
 def _no_team() -> CircleError:
-    return CircleError("no_team", _("This Hub only syncs; it has no team."), _("Ask its admin."))
+    message = _("This Hub does not offer that team feature. Syncing is not affected.")
+    return CircleError("no_team", message, _("Circle's own Hub has it; ask the admin."))

@@ -10,7 +10,7 @@ from circle_tui.i18n import _
 from circle_tui.store import activity
 from circle_tui.store.db import Db
 from circle_tui.store.file import Store
-from circle_tui.sync import ledger, oauth, tokens
+from circle_tui.sync import ledger, oauth, routing, tokens
 from circle_tui.sync.adopt import adopt
 from circle_tui.sync.download import Download
 from circle_tui.sync.http import HubClient, Refused, sign_in_again
@@ -47,6 +47,7 @@ async def client_for(
     hub.identity, hub.from_environment = credential.identity, bool(keeper.override())
     hub.renew = partial(oauth.renew, hub, keeper, binding) if credential.refresh else None
     hub.base_url, hub.capabilities = binding.base_url, binding.capabilities
+    hub.routing = await store.read(routing.last_heard, binding.url)
     return hub
 
 
@@ -120,6 +121,8 @@ class Cycle:
         if await self._store.read(ledger.binding) != self._binding:
             raise LeaseLost
         await self._hub.discover()
+        if self._hub.routing != await self._store.read(routing.last_heard, self._binding.url):
+            await self._lease.write(routing.remember, self._binding.url, self._hub.routing)
         await self._recover_commit()
         session = await self._open()
         snapshot = session.state.snapshot

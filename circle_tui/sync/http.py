@@ -14,6 +14,7 @@ from circle_tui.format import wire
 from circle_tui.format.kinds import MIB
 from circle_tui.i18n import _
 from circle_tui.sync.ledger import Halt
+from circle_tui.sync.routing import Routing
 from circle_tui.sync.tokens import digest
 from circle_tui.sync.world import World
 
@@ -48,9 +49,21 @@ class _Versions(wire.Reply):
     versions: list[_Version]
 
 
+class _Capability(wire.Reply):
+    tool: str
+    argument: str
+    fixed: dict[str, Any] | None = None
+
+
+class _Tools(wire.Reply):
+    endpoint: str
+    capabilities: dict[str, _Capability]
+
+
 class _Discovery(wire.Reply):
     issuer: str
     sync: _Versions
+    mcp: Any = None  # read apart, so that no fault in it stops a sync
 
 
 def hub_url(typed: str) -> str:
@@ -79,6 +92,7 @@ class HubClient:
         self.url = url
         self.base_url = url + wire.BASE
         self.capabilities: list[str] = []
+        self.routing = Routing.plain(url)
         self.token = token
         self.identity = digest(token)
         self.from_environment = False
@@ -111,11 +125,13 @@ class HubClient:
             if refused.status not in (404, 410):
                 raise
             self.base_url, self.capabilities = self.url + wire.BASE, []
+            self.routing = Routing.plain(self.url)
             return
         for offer in found.sync.versions:
             named = (offer.base_url, found.issuer)
             if offer.version == "v1" and all(map(self.owns, named)):
                 self.base_url, self.capabilities = offer.base_url.rstrip("/"), offer.capabilities
+                self.routing = self._routing(found.mcp)
                 return
         raise Halt(
             "paused",
@@ -124,6 +140,13 @@ class HubClient:
                 issuer=found.issuer
             ),
         )
+
+    def _routing(self, advertised: object) -> Routing:
+        with suppress(ValidationError):
+            tools = _Tools.model_validate(advertised)
+            if self.owns(tools.endpoint):
+                return Routing(**tools.model_dump(exclude_none=True))
+        return Routing(self.url + "/mcp", {})
 
     async def call(
         self,
@@ -183,6 +206,8 @@ class HubClient:
             await self._world.sleep(wait)
         if response.status_code != 200:
             raise self.failure(response, data)
+        if response.headers.get("Content-Type", "").startswith("text/event-stream"):
+            data = _last_event(data)
         try:
             return reply.model_validate_json(data)
         except ValidationError:
@@ -233,6 +258,15 @@ def sign_in_again(cause: str, *, from_environment: bool = False) -> Halt:
     if from_environment:  # it would override the new sign-in too
         next = _("Correct CIRCLE_TOKEN, or unset it and run `circle login`.")
     return Halt("login_required", cause, next, needs_person=True)
+
+
+def _last_event(stream: bytes) -> bytes:
+    """The data of the last server-sent event that has any. In MCP, that is the answer."""
+    for event in reversed(b"\n".join(stream.splitlines()).split(b"\n\n")):
+        data = b"\n".join(line[5:] for line in event.splitlines() if line.startswith(b"data:"))
+        if data.strip():
+            return data
+    return b""
 
 
 def _retry_after(response: httpx.Response) -> float:

@@ -69,6 +69,7 @@ def _forget_team(db: Db) -> None:
     """What a Hub showed goes with it. A message that was decided stays decided."""
     db.run("DELETE FROM inbox WHERE ? || id IN (SELECT gist FROM proposals)", ACT)
     db.run("DELETE FROM proposals WHERE gist GLOB ?", ACT + "*")
+    db.set_fact("routing", None)
     db.set_fact("context_refreshed", (db.fact("context_refreshed") or 0) + 1)
     db.touch()
 

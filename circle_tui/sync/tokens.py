@@ -9,12 +9,14 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from circle_tui.errors import CircleError
 from circle_tui.format.canonical import sha256
 from circle_tui.i18n import _
 from circle_tui.sync.ledger import Binding
+
+T = TypeVar("T")
 
 VARIABLE = "CIRCLE_TOKEN"
 SERVICE = "circle"
@@ -161,22 +163,28 @@ async def _to_keyring(client_id: str, credential: Credential) -> bool:
     return bool(await _keyring(lambda ring: ring.get_password(SERVICE, client_id)) == text)
 
 
-async def _keyring(call: Callable[[Any], Any]) -> Any:
-    """None when there is no keyring, or it fails or stays locked.
-
-    A locked one can block for ever, so it gets a thread that does not hold up exit.
-    """
-    answer: Future[Any] = Future()
+async def detached(work: Callable[[], T]) -> T | None:
+    """For what can block for ever: in a thread that does not hold up exit. None if it fails."""
+    answer: Future[T | None] = Future()
     answer.set_running_or_notify_cancel()
 
-    def ask() -> None:
+    def run() -> None:
         try:
-            import keyring
-
-            answer.set_result(call(keyring))
-        except Exception:  # noqa: BLE001 (each backend has errors of its own)
+            answer.set_result(work())
+        except Exception:  # noqa: BLE001 (each keyring backend has errors of its own)
             answer.set_result(None)
 
-    threading.Thread(target=ask, daemon=True).start()
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(answer)
+
+
+async def _keyring(call: Callable[[Any], Any]) -> Any:
+    """None when there is no keyring, or it fails or stays locked."""
+
+    def ask() -> Any:
+        import keyring
+
+        return call(keyring)
+
     with suppress(TimeoutError):
-        return await asyncio.wait_for(asyncio.wrap_future(answer), KEYRING_SECONDS)
+        return await asyncio.wait_for(detached(ask), KEYRING_SECONDS)
