@@ -1,5 +1,6 @@
 """Planning what leaves the personal space: a copy for the team, or a folder opened to read."""
 
+import json
 from urllib.parse import unquote
 
 from circle_tui.checks.content import text_of
@@ -16,7 +17,7 @@ from circle_tui.services.home import Home, reads
 from circle_tui.store import items
 from circle_tui.store.db import Db
 from circle_tui.store.items import Item
-from circle_tui.store.summary import summarise
+from circle_tui.store.summary import OWN_KEY, summarise
 from circle_tui.sync import calls, ledger
 from circle_tui.sync.team_replies import MemoryCheck, Person
 
@@ -119,6 +120,9 @@ def _entry(db: Db, item: Item) -> tuple[list[str], list[str]]:
     lines, notes = quoted(text_of(entry, db.load)), []
     if tags := summarise(entry, db.load).tags:
         lines.append(_("Tags: {tags}").format(tags=", ".join(tags)))
+    # Another client may have put more in the entry than any screen of Circle's shows.
+    if (data := entry.body["content"]["data"]) not in ({}, {OWN_KEY: {"tags": list(tags)}}):
+        lines.append(_("Its data: {data}").format(data=json.dumps(data, ensure_ascii=False)))
     if applies := entry.body["content"]["applicability"]:
         lines.append(_("Applies: {where}").format(where=applies))
     lines += ["", _("These sources go with it, whole and under your name:")]

@@ -20,10 +20,13 @@ OUTCOMES = {
 
 
 async def check_holder(home: Home, held: Remote) -> None:
-    """The Hub's own refusal would only say "not found"."""
+    """The Hub's own refusal would only say "not found". Admins tend a departed one's memory."""
     if not (held.memory and held.memory.space == "team"):
         _team_entry(held)
-    if held.owner and held.owner != (await team.standing(home)).me.name:
+    now = await team.standing(home)
+    holder = (held.memory or _team_entry(held)).owner.id
+    departed = held.memory and holder not in (member.id for member in now.members)
+    if holder and holder != now.me.id and not (departed and now.me.role == "admin"):
         message = _("Only its holder, {name}, can change or withdraw it.").format(name=held.owner)
         raise CircleError("not_holder", message, _("Any member can open a dispute."))
 

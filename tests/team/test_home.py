@@ -8,6 +8,7 @@ from mcp import Client
 from mcp_types import ElicitResult
 
 from circle_tui.errors import CircleError
+from circle_tui.format.objects import revision
 from circle_tui.services import (
     acts,
     context,
@@ -22,8 +23,10 @@ from circle_tui.services import (
 )
 from circle_tui.services.addresses import address
 from circle_tui.services.home import generation
+from circle_tui.store.changes import Change, commit
 from circle_tui.sync import calls, ledger
 from circle_tui.tools.server import build
+from tests.cli.conftest import Circle
 from tests.support import all_heads, do, edit, note, remember, secret_line
 from tests.team.support import disagree, fact, listed, share, share_fact, share_memory, supersede
 from tests.tools.conftest import Agent
@@ -239,3 +242,31 @@ async def test_an_agents_share_waits_for_the_person(us, tmp_path):
         assert "Filters" in await agent.refusal(
             "knowledge_search", query="a", scope="team", tag="x"
         )
+
+
+async def test_an_admin_withdraws_the_memory_of_someone_who_left(us, tmp_path):
+    await share_memory(us.bob, "Tools", "Use pnpm.")
+    [held] = await team.memories(us.ann, "team")
+    assert (await refusal(tending.check_holder(us.ann, held))).code == "not_holder"
+    disable = ["hub", "user", "disable", "bob", "--data", tmp_path / "hub"]
+    await asyncio.to_thread(Circle(tmp_path / "operator"), *disable)
+    assert (await refusal(tending.check_holder(us.cy, held))).code == "not_holder"
+    await tending.check_holder(us.ann, held)
+    await acts.perform(us.ann, tending.withdraw(held))
+    assert await team.memories(us.cy, "team") == []
+
+
+async def test_the_preview_shows_data_that_another_client_put_in_the_entry(us):
+    entry = await fact(us.bob, "Port 8443")
+    assert "Its data" not in (await sharing.share(us.bob, entry.id)).text
+
+    def annotate(db):
+        old, change = db.load(entry.revision), Change(entry.id)
+        state = {name: old.body[name] for name in ("directory_id", "grounds")}
+        state["content"] = old.body["content"] | {"data": {"customer": "Acme"}}
+        change.add(revision(old.kind, old.item_id, [old.id], state), (old.id,))
+        commit(db, change)
+
+    await us.bob.store.write(annotate)
+    await sync.sync(us.bob)
+    assert '{"customer": "Acme"}' in (await sharing.share(us.bob, entry.id)).text
