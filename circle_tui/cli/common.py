@@ -116,8 +116,10 @@ def emit(value: Any, text: str) -> None:
     """The command's result: `value` under `--json`, otherwise `text`."""
     if wants_json():
         # A file name that is not valid text holds surrogates, which become JSON escapes here.
-        data = json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
-        click.echo(data)
+        # JSON lets the C1 controls stand, and a terminal acts on them.
+        data = json.dumps(value, ensure_ascii=False)
+        data = re.sub("[\x7f-\x9f]", lambda control: f"\\u{ord(control[0]):04x}", data)
+        click.echo(data.encode(errors="backslashreplace"))
     elif text:
         click.echo(printable(text))
 
