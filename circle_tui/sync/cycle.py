@@ -21,6 +21,7 @@ from circle_tui.sync.session import Progress, Session
 from circle_tui.sync.world import World
 
 MAX_ROUNDS = 30
+MAX_PAUSE_SECONDS = 5
 
 # The Hub moved on meanwhile: another round reads its state anew.
 _OVERTAKEN = {
@@ -95,6 +96,7 @@ class Cycle:
             # With nothing to do, this is the only request, and nothing is written.
             if state := await self._agreed(retry_refused):
                 return state
+            began = self._world.now()
             try:
                 async with self._lease.held() as waited:
                     # The process that we waited for has probably done it all.
@@ -109,8 +111,11 @@ class Cycle:
                 # A session that is gone was closed by another process, or lost in a restore.
                 elif refused.code not in _OVERTAKEN and (refused.status != 404 or round > 2):
                     raise
-                # Devices that keep overtaking each other need to fall out of step.
-                await self._world.sleep(self._world.chance.uniform(0, 0.05 * round))
+                # Devices that keep overtaking each other need to fall out of step. A pause much
+                # shorter than a round, as on a busy Hub, would not do that.
+                took = max(0.05, self._world.now() - began)
+                longest = min(took * round, MAX_PAUSE_SECONDS)
+                await self._world.sleep(self._world.chance.uniform(0, longest))
         raise Halt("offline", _("The Hub kept changing during this sync."), _("Sync again."))
 
     async def _agreed(self, retry_refused: bool) -> wire.State | None:
