@@ -86,6 +86,10 @@ def check(tree: Tree) -> skills.Skill:
     _check_paths(tree)
     if "SKILL.md" not in tree:
         raise CircleError("bad_skill", _("It has no SKILL.md."), _("Name a skill's own folder."))
+    if _kind(tree) == "workflow":
+        from circle_tui.checks import runs  # slow to import, and a skill does not need it
+
+        runs.load({path: file.data for path, file in tree.items()})
     return skills.read(tree["SKILL.md"].data)
 
 

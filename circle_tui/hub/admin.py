@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from circle_tui.hub import audit, purge
 from circle_tui.hub.accounts import Role, named
 from circle_tui.hub.database import Database
-from circle_tui.hub.packs.schema import assignments
+from circle_tui.hub.packs.schema import assignments, reviewers
 from circle_tui.hub.schema import accounts, grants, spaces
 from circle_tui.hub.settings import Settings
 from circle_tui.hub.space import Space, lock_named
@@ -18,6 +18,7 @@ _FOR_ONE = (
     team.opened.c.reader,
     team.replies.c.caller,
     assignments.c.member,
+    reviewers.c.member,
 )
 
 

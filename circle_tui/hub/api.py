@@ -151,14 +151,14 @@ class Api:
 
     async def _serve_mcp(self, request: Request) -> Response:
         run = asyncio.get_running_loop().run_in_executor
-        space = (await self._admit(request)).space
+        account = await self._admit(request)
         body = await self._body("mcp", request)
         await run(self._readers, _prepare_mcp, body)
         from circle_tui.hub.team.endpoint import exchange
 
         async def answer(tool: str, arguments: Json) -> Json:
-            caller = self._database, self._settings, self._clock, space, _origin(request)
-            call = Call(*caller, route=tool, id="", members=arguments, brief=False)
+            caller = self._database, self._settings, self._clock, account.space, _origin(request)
+            call = Call(*caller, tool, "", arguments, brief=False, session=account.grant_id)
             pool = self._writers if tools.TOOLS[tool].writes else self._readers
             note = note_of(request)
             note.tool, note.outcome = tool, "error"  # should it raise, the SDK still answers 200

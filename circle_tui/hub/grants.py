@@ -23,6 +23,7 @@ LIFETIMES: dict[Kind, int] = {"ticket": 600, "code": 600, "access": 3600, "refre
 _LIVE = sa.or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > sa.bindparam("now"))
 _ACCOUNT_OF_TOKEN = (
     sa.select(accounts.c.id, accounts.c.name, accounts.c.space, accounts.c.uid, accounts.c.role)
+    .add_columns(tokens.c.grant_id)
     .select_from(tokens.join(grants).join(accounts))
     .where(same(tokens.c.digest, "digest"), tokens.c.kind == "access", _LIVE, ~accounts.c.disabled)
 )
@@ -42,7 +43,7 @@ class Grant(NamedTuple):
 
 
 def bearer(connection: sa.Connection, token: str, now: float) -> sa.Row[*tuple[Any, ...]] | None:
-    """The `id`, `name`, `space`, `uid` and `role` of the account that an access token opens."""
+    """The `id`, `name`, `space`, `uid` and `role` of an access token's account, and `grant_id`."""
     return connection.execute(_ACCOUNT_OF_TOKEN, {"digest": _digest(token), "now": now}).first()
 
 

@@ -131,6 +131,7 @@ class Call:
     id: str
     members: Json
     brief: bool
+    session: str = ""  # the sign-in behind a tool call
 
     @contextmanager
     def reading(self) -> Iterator[Space]:

@@ -74,9 +74,9 @@ def differences(folder: Path, tree: Tree) -> list[str]:
     for path, status in _entries(folder):
         found.add(path)
         file = tree.get(path)
-        if file and stat.S_ISREG(status.st_mode) and status.st_size == len(file.data):
-            if _same(_file(folder / path), file):
-                same.add(path)
+        size = status.st_size if stat.S_ISREG(status.st_mode) else None
+        if file and size == len(file.data) and _same(_file(folder / path), file):
+            same.add(path)
     return sorted((found | tree.keys()) - same)
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from circle_tui.checks import packs
+from circle_tui.checks import packs, skills
 from circle_tui.format import wire
 
 
@@ -14,13 +14,28 @@ def skill(name, **more):
     }
 
 
-def workflow(name):
-    return skill(name, **{path: json.dumps({}) for path in packs.WORKFLOW_FILES})
+def workflow(name, review=False):
+    """Each line of `list` gets a `word` that is written in it."""
+    files = {
+        "workflow.json": {"inputs": {"list": {}}, "subject": {"input": "list", "split": "line"}},
+        "slots.schema.json": {"type": "object", "required": ["word"]},
+        "checks.json": {"checks": [{"id": "said", "kind": "quote", "field": "$.word"}]},
+        "requirements.json": {
+            "requirements": [
+                {"id": "true", "text": "It is there.", "checks": ["said"], "review": review}
+            ]
+        },
+    }
+    return skill(name, **{path: json.dumps(value) for path, value in files.items()})
+
+
+async def start(member, text, key, pack="flow", **more):
+    file = (await member.write(input={"text": text}))["input"]["file"]
+    arguments = {"pack": pack, "client_key": key, "inputs": {"list": file}}
+    return await member.call("start_run", arguments | more)
 
 
 def bundled(tree, version="0.1.0"):
-    from circle_tui.checks import skills
-
     return packs.bundle(*packs.pack(tree, skills.read(tree["SKILL.md"].data), version))
 
 

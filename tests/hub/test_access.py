@@ -11,13 +11,14 @@ from types import SimpleNamespace
 import pytest
 
 from circle_tui.format import wire
+from circle_tui.format.canonical import sha256
 from circle_tui.hub import accounts, admin
 from circle_tui.hub.purge_page import PAGE as PURGE_PAGE
 from circle_tui.hub.settings import CAPABILITIES
 from circle_tui.hub.team.names import document_of, root_of
 from circle_tui.hub.team.tools import TOOLS
 from tests.hub import purging
-from tests.hub.packs import publish, skill, workflow
+from tests.hub.packs import publish, skill, start, workflow
 from tests.hub.support import folder, memory, new_id, note, ok
 from tests.hub.team import ACCEPT, MCP, code, done, join, pinned, rpc
 from tests.hub.test_modes import request, send
@@ -29,6 +30,8 @@ SHUT_OUT = ["nobody", "forged", "revoked", "disabled", "removed"]
 # Who may have what a row aims at. A purge or a closed folder takes some of that away.
 OWNER, READERS, HOLDER, ADMIN, ALL = "owner", "readers", "holder", "admin", "all"
 TENDER = "the publisher or an admin"
+READERS_OF_RUN = "its starter and reviewers"
+NOT_ANN = "nobody, and Ann does not try"
 KEEPER = "the holder or, once they have left, an admin"
 
 
@@ -58,6 +61,18 @@ def tool_rows(t):
     rows["entry"] = [(ALL, {"entry": t.held["id"]}), (None, {"entry": t.closed.entry})]
     rows |= {name: [(ALL, {name: {}})] for name in ("team", "disputes", "inbox", "packs")}
 
+    rows["run"] = [
+        (READERS_OF_RUN, {"run": t.run}),
+        (READERS_OF_RUN, {"run": t.run, "report": True}),
+    ]
+    first = {"pack": "anns-flow", "client_key": "first", "inputs": {"list": t.input}}
+    run_tools = {
+        ("list_task_packs", ""): [(ALL, {})],
+        ("start_run", ""): [(OWNER, first | {"reviewers": [t.gus]})],
+        ("resolve_reference", ""): [(READERS_OF_RUN, {"run": t.run, "reference": "item:1"})],
+        ("submit_result", ""): [(READERS_OF_RUN, {"run": t.run})],
+    }
+
     place = t.opened  # being able to read it is no leave to pass it on
     shared_memory = {"document": place.document, "version": place.memory, "client_key": "k"}
     writes = {
@@ -73,12 +88,18 @@ def tool_rows(t):
         "policy": (ADMIN, {"text": "Look.", "client_key": "again", "path": "/empty"}),
         "inbox_ack": (ALL, {"ids": ["0" * 64]}),
         "pack_assign": (TENDER, {"pack": "anns-flow", "to": t.spare}),
+        "input": (ALL, {"text": "Anyone's."}),
+        "run_delete": (NOT_ANN, {"run": t.run}),
         "pack_withdraw": (None, {"pack": "anns-flow", "audience": "own"}),
     }
-    return {("get_nodes", name): cases for name, cases in rows.items()} | {
-        ("upload_file", name): [(may, {name: arguments})]
-        for name, (may, arguments) in writes.items()
-    }
+    return (
+        run_tools
+        | {("get_nodes", name): cases for name, cases in rows.items()}
+        | {
+            ("upload_file", name): [(may, {name: arguments})]
+            for name, (may, arguments) in writes.items()
+        }
+    )
 
 
 def sync_rows(t):
@@ -168,6 +189,9 @@ async def world(site):
     dispute = await bob.write(dispute={"entries": [held["id"], other["id"]], "reason": "Which?"})
     own_pack = ok(await publish(ann, skill(CLOSED), "own"))["digest"]
     ok(await publish(ann, workflow("anns-flow"), "team"))
+    await ann.write(pack_assign={"pack": "anns-flow", "to": ann.id})
+    run = done(await start(ann, "A line", "first", pack="anns-flow", reviewers=[people["gus"].id]))
+    done(await ann.call("submit_result", {"run": run["run"], "end": True}))
 
     clients = {name: member.http for name, member in people.items()}
     for name in ("revoked", "disabled", "removed"):  # admins, and trusted with the closed folder
@@ -189,6 +213,9 @@ async def world(site):
         opened=opened,
         held=pinned(held),
         own_pack=own_pack,
+        run=run["run"],
+        input=sha256(b"A line"),
+        gus=people["gus"].id,
         other=other["id"],
         team_memory=team_memory,
         dispute=dispute["dispute"]["id"],
@@ -257,6 +284,8 @@ async def test_what_is_forbidden_looks_absent(site, world, stage):
         HOLDER: {"ann"},
         KEEPER: {"boss"} if stage == "owner disabled" else {"ann"},
         TENDER: {"ann", "boss"},
+        READERS_OF_RUN: {"opened": {"ann", "gus"}, "closed again": {"ann", "gus"}}.get(stage, ()),
+        NOT_ANN: set(),
         ADMIN: {"boss"},
         ALL: MEMBERS,
         None: set(),
@@ -282,6 +311,8 @@ async def test_what_is_forbidden_looks_absent(site, world, stage):
 
     async def judge(caller, may, call, what, aim, keep=()):
         where = (caller, what, aim)
+        if may == NOT_ANN and caller == "ann":
+            return
         seen = await call(clients[caller], what, aim)
         if caller in shut_out:
             assert seen == (401, {"code": "SOURCE_UNAVAILABLE"}), where

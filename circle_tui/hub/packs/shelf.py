@@ -171,6 +171,7 @@ def _store(visit: Visit, audience: Audience, manifest: packs.Manifest, bundle: b
             detail = _("{id} {version} was published with other files. Raise its version.")
             raise _taken(detail.format(id=pack, version=number))
         if old.live:
+            _store_parts(visit, space, digest, bundle)  # so publishing again mends any damage
             return
         visit.run(versions.delete().where(*same))
 
@@ -183,6 +184,11 @@ def _store(visit: Visit, audience: Audience, manifest: packs.Manifest, bundle: b
     row = {"space": space, "pack": pack, "version": number, "digest": digest, "live": True}
     holder = {"holder": visit.me.id, "holder_name": visit.me.name}
     visit.run(versions.insert(), row | holder | {"size": size, "manifest": manifest})
+    _store_parts(visit, space, digest, bundle)
+
+
+def _store_parts(visit: Visit, space: int, digest: str, bundle: bytes) -> None:
+    visit.run(parts.delete().filter_by(space=space, digest=digest))
     for n, start in enumerate(range(0, len(bundle), PART_BYTES)):
         data = bundle[start : start + PART_BYTES]
         visit.run(parts.insert(), {"space": space, "digest": digest, "n": n, "data": data})

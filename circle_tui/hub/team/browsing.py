@@ -89,16 +89,20 @@ def walk(call: Call, request: Walk) -> Json:
         return {"root": root_of(tree.name), "nodes": nodes, "next": cursor}
 
 
-def resolve(call: Call, request: Lookup) -> Json:
-    if not is_reference(request.reference):
+def look_up(visit: Visit, address: str) -> Json | str:
+    """The entry or the text that a reference names."""
+    if not is_reference(address):
         raise invalid("reference")
-    scheme, rest = request.reference.split(":", 1)
-    with reading(call) as visit:
-        found = {"tree": _in_tree, "src": _source, "rec": _record}[scheme](
-            visit, rest[:64], rest[64:]
-        )
+    scheme, rest = address.split(":", 1)
+    found = {"tree": _in_tree, "src": _source, "rec": _record}[scheme](visit, rest[:64], rest[64:])
     if found is None:
         raise not_found()
+    return found
+
+
+def resolve(call: Call, request: Lookup) -> Json:
+    with reading(call) as visit:
+        found = look_up(visit, request.reference)
     text = found if isinstance(found, str) else found["statement"]
     start = int(request.cursor or 0)
     end = start + TEXT_PAGE

@@ -38,3 +38,33 @@ def upgrade() -> None:
         *_required(sa.LargeBinary, "data"),
     )
     op.create_table("pack_assignments", _key("member"), _key("pack"))
+    _runs()
+
+
+def _runs() -> None:
+    op.create_table(
+        "run_inputs",
+        _key("space", sa.Integer),
+        _key("digest"),
+        *_required(sa.Double, "at"),
+        *_required(sa.Integer, "size"),
+        *_required(sa.LargeBinary, "data"),
+    )
+    op.create_table(
+        "runs",
+        _key("space", sa.Integer),
+        _key("id"),
+        *_required(sa.Text, "pack", "version", "digest", "request", "session"),
+        *_required(sa.Double, "started_at", "updated_at", "held_until"),
+        *_required(sa.Integer, "turn", "size"),
+        *_required(sa.JSON, "summary", "work", "frozen"),
+    )
+    op.create_index("runs_by_session", "runs", ["space", "session", "held_until"])
+    op.create_table(
+        "run_reviewers",
+        _key("space", sa.Integer),
+        _key("run"),
+        _key("member"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("run_reviewers_by_member", "run_reviewers", ["member", "run"])
