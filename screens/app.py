@@ -19,6 +19,7 @@ from circle_tui.screens.pages.memory import MemoryPage
 from circle_tui.screens.pages.review import ReviewPage
 from circle_tui.screens.pages.sync import SyncPage
 from circle_tui.screens.pages.welcome import WelcomePage
+from circle_tui.screens.pages.workflows import WorkflowsPage
 from circle_tui.screens.shell import Shell
 from circle_tui.screens.widgets.bars import TABS
 from circle_tui.services import browse, home, proposals, sync
@@ -33,6 +34,7 @@ PAGES: list[type[Page]] = [
     ConflictsPage,
     ReviewPage,
     SyncPage,
+    WorkflowsPage,
     WelcomePage,
 ]
 

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import click
 
+from circle_tui.cli import runs
 from circle_tui.cli.common import FOLDER, confirm, emit, in_home, tell, yes_option
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import changes, known_agents, packs
+from circle_tui.services import changes, known_agents, packs, workflows
 from circle_tui.services.home import Home
 from circle_tui.services.packs import Install, Pack
 
@@ -20,12 +21,19 @@ def pack() -> None:
     """Skills, and workflows whose results are checked."""
 
 
+pack.add_command(runs.new)
+pack.add_command(runs.run)
+
+
 @pack.command()
 @click.argument("folder", type=FOLDER)
 @in_home
 async def add(home: Home, folder: Path) -> None:
-    """Make a pack of a folder that has a SKILL.md. The folder is not changed."""
-    plan = await packs.add(home, folder)
+    """Make a pack of a folder that has a SKILL.md. The folder is not changed.
+
+    Where there is no such folder, meeting-actions and requirements-review name Circle's own.
+    """
+    plan = await packs.add(home, workflows.locate(folder))
     for path, why in plan.left_out.items():
         tell(_("Left out {path}: {why}.").format(path=path, why=why))
     _show(await packs.save(home, plan))

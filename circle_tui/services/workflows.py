@@ -1,5 +1,6 @@
 """The workflows that come with Circle, and starting one's own from them."""
 
+import os
 import re
 import shutil
 from importlib.resources import files
@@ -15,6 +16,11 @@ def shipped() -> dict[str, Path]:
     """Each one's folder, which `packs.add` takes like any other."""
     top = Path(str(files("circle_tui.workflows")))
     return {method.parent.name: method.parent for method in sorted(top.glob("*/SKILL.md"))}
+
+
+def locate(folder: Path) -> Path:
+    """Where there is no such folder, the name of a shipped workflow stands for its own."""
+    return folder if os.path.exists(folder) else shipped().get(str(folder), folder)  # noqa: PTH110
 
 
 def new(folder: Path, example: str = EXAMPLE) -> list[str]:

@@ -13,6 +13,7 @@ from circle_tui.screens.flows import (
     memory,
     sync,
     team,
+    workflows,
     writing,
 )
 
@@ -26,5 +27,6 @@ __all__ = [
     "memory",
     "sync",
     "team",
+    "workflows",
     "writing",
 ]

@@ -17,6 +17,7 @@ TABS = {
     "knowledge conflicts": _("Conflicts"),
     "review": _("Review"),
     "knowledge status": _("Sync"),
+    "workflow list": _("Workflows"),
 }
 _STATES = {
     "synced": ("✓", "good"),
@@ -31,7 +32,7 @@ def state_sign(state: str) -> tuple[str, str]:
     return _STATES.get(state, ("×", "warn"))
 
 
-def _clickable(text: Text, action: str) -> Text:
+def clickable(text: Text, action: str) -> Text:
     text.stylize(Style(meta={"@click": action}))
     return text
 
@@ -49,7 +50,7 @@ class TopBar(Widget):
         for n, (command, title) in enumerate(TABS.items(), 1):
             style = "tab" if command == self._active else ""
             tab = Text.assemble((f" {n} ", style or "muted"), (f"{title} ", style))
-            bar += Text(" ") + _clickable(tab, f"app.do({command!r})")
+            bar += Text(" ") + clickable(tab, f"app.do({command!r})")
         return bar
 
 
@@ -88,7 +89,7 @@ class Hints(Widget):
 
     def _hint(self, key: Binding) -> Text:
         hint = Text.assemble((self.app.get_key_display(key), "key"), f" {key.description}")
-        return _clickable(hint, f"app.simulate_key({key.key!r})")
+        return clickable(hint, f"app.simulate_key({key.key!r})")
 
 
 class Footer(Widget):
@@ -112,8 +113,8 @@ class Footer(Widget):
             text = Text(_("⇅ Syncing {1:,} of {2:,}").format(*app.transfer), "warn")
         elif status.conflicts and status.state != "conflicts":
             text += Text(f"  ! {status._replace(state='conflicts').label}", "bad")
-        text = _clickable(text, "app.do('knowledge status')")
+        text = clickable(text, "app.do('knowledge status')")
         if app.proposals:
             waiting = Text(_("◆ {n:,} to review").format(n=app.proposals), "key")
-            text = Text.assemble(_clickable(waiting, "app.do('review')"), "  ", text)
+            text = Text.assemble(clickable(waiting, "app.do('review')"), "  ", text)
         self.query_one(Static).update(text)
