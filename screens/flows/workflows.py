@@ -13,8 +13,8 @@ from circle_tui.screens.commands import command
 from circle_tui.screens.completion import local_path
 from circle_tui.screens.dialogs.form import Field, Form
 from circle_tui.screens.dialogs.pick import Pick
+from circle_tui.screens.dialogs.progress import asked
 from circle_tui.screens.dialogs.questions import Confirm
-from circle_tui.screens.flows.hub import asked
 from circle_tui.screens.pages.workflows import Row, WorkflowsPage
 from circle_tui.screens.saving import save
 from circle_tui.screens.shell import Shell
@@ -122,7 +122,9 @@ async def install(app: Shell, id: str) -> None:
     ]
     to = await app.ask(Pick(_("Install {id} for").format(id=pack.id), choices))
     form = Form(_("Install in"), [Field(_("Folder"), completes="file")], place)
-    if to and (await app.ask(form) if to == "ask" else await place(to)):
+    if not to:
+        return
+    if await app.ask(form) if to == "ask" else await place(to):
         app.say(_("{id} is installed").format(id=pack.id))
         await app.page.load()
 
@@ -202,7 +204,11 @@ async def delete(app: Shell, id: str) -> None:
 
 
 async def _open(app: Shell, *, skills: bool) -> WorkflowsPage:
+    from circle_tui.services import packs
+
     page = await app.go(WorkflowsPage)
+    # What the Hub says is stored, and then shows as any other change does.
+    page.run_worker(packs.refresh(app.home))
     if page.skills != skills:
         page.skills = skills
         await page.load()

@@ -55,7 +55,7 @@ class WorkflowsPage(Page):
         key("p", "workflow publish", _("Publish")),
         key("v", "workflow pin", _("Versions")),
         key("space", "workflow toggle"),
-        key("g", "workflow assign"),
+        key("s", "workflow assign"),
         key("d,delete", "workflow delete"),
         Binding("escape,left", "back", show=False),
     ]
@@ -87,14 +87,6 @@ class WorkflowsPage(Page):
             return verb == "delete" or (verb == "end" and run.status == "open")
         return bool(pack and verb != "end" and (pack.is_workflow or verb not in ("run", "assign")))
 
-    def on_screen_resume(self) -> None:
-        self.run_worker(self._ask_the_hub(), exclusive=True)
-
-    async def _ask_the_hub(self) -> None:
-        from circle_tui.services import packs
-
-        await packs.refresh(shell(self).home)  # what it learns is stored, and shows as any change
-
     async def load(self) -> None:
         from circle_tui.services import packs, runs
 
@@ -103,7 +95,7 @@ class WorkflowsPage(Page):
         done = [] if self.skills else await runs.listing(home)
         rows = [Row(pack) for pack in found.values()] + [Row(found.get(r.pack), r) for r in done]
         self.items.show(sorted(rows, key=lambda row: row.run.pack if row.run else str(row.key)))
-        self.items.empty = _("None yet. Press a to add one.")
+        self.items.empty = _("None; a adds one.")
         tabs = [(_("Workflows"), "list", not self.skills), (_("Skills"), "skills", self.skills)]
         self._tabs.update(
             Text(" ").join(

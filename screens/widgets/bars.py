@@ -46,11 +46,12 @@ class TopBar(Widget):
         self._active = active
 
     def render(self) -> Text:
-        bar = Text.assemble(("◯ Circle", "bold"), (_(" demo") if shell(self).demo else "", "warn"))
+        name = "◯" if self.screen.has_class("-narrow") else "◯ Circle"
+        bar = Text.assemble((name, "bold"), (_(" demo") if shell(self).demo else "", "warn"))
         for n, (command, title) in enumerate(TABS.items(), 1):
             style = "tab" if command == self._active else ""
             tab = Text.assemble((f" {n} ", style or "muted"), (f"{title} ", style))
-            bar += Text(" ") + clickable(tab, f"app.do({command!r})")
+            bar += Text(" " * (name != "◯")) + clickable(tab, f"app.do({command!r})")
         return bar
 
 

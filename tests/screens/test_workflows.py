@@ -20,7 +20,7 @@ def skill(project):
 
 async def test_a_skill_is_added_published_and_installed_on_another_home(machines, using, skill):
     async with using(machines[0]) as person:
-        await person.type("6atidy\nypjk\ny")
+        await person.type("6atidy\nyp\ny")
         assert "published for your devices" in person.sees
         await person.matches_picture()
     await sync.sync(machines[0])
