@@ -59,8 +59,11 @@ def save(db: Db, plan: Plan) -> Pack:
     kept.keep(db, plan.manifest, plan.blobs)
     for placed in kept.placed(db, plan.id):
         if placed.folder == plan.folder:  # edited where it is installed
+            with pack_folders.explained(_("Cannot read {path}: {cause}."), plan.folder):
+                stamp = pack_folders.stamp(plan.folder)
+                stamp = "" if pack_folders.differences(plan.folder, plan.files) else stamp
             digest = packs.digest_of(plan.manifest)
-            kept.set_placed(db, plan.id, placed._replace(digest=digest, stamp=""))
+            kept.set_placed(db, plan.id, placed._replace(digest=digest, stamp=stamp))
     return find(db, plan.id)
 
 

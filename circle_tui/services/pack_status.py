@@ -96,6 +96,8 @@ def find(db: Db, id: str) -> Pack:
         status, why = "disabled", _("Circle does not offer it to agents until it is enabled.")
     elif changed := next(filter(None, (change_in(db, each) for each in placed)), None):
         status, why = "files_changed", changed
+    elif damage := _damage(db, chosen):
+        status, why = "files_changed", damage
     elif chosen.held:
         status, why = "available", _availability(chosen, installed)
     elif chosen.audience:
@@ -103,6 +105,10 @@ def find(db: Db, id: str) -> Pack:
     else:
         status = "manifest_only"
         why = _("Sync carries only the manifest. Publish it on the device that has its files.")
+    if status in ("not_installed", "manifest_only") and installed:
+        why += " " + _("Or pin {number}, which is installed.").format(
+            number=next(iter(installed.values()))
+        )
     return Pack(id, status, why, chosen, bool(pinned), installed)
 
 
@@ -153,6 +159,16 @@ def change_in(db: Db, placed: Placed, *, trust_stamp: bool = True) -> str | None
         return None
     message = _("{path} is not as installed. Add that folder to keep the change, or install again.")
     return message.format(path=placed.folder / paths[0])
+
+
+def _damage(db: Db, version: Version) -> str | None:
+    """Agents get a workflow from the store itself, so that copy is checked too."""
+    try:
+        if version.held and version.manifest["kind"] == "workflow":
+            tree_of(db, version)
+    except CircleError as error:
+        return str(error)
+    return None
 
 
 def _availability(chosen: Version, installed: dict[Path, str]) -> str:

@@ -65,7 +65,7 @@ def published(db: Db) -> dict[str, Version]:
     return {each.digest: each for each in _versions(db, "audience IS NOT NULL")}
 
 
-def note(db: Db, manifest: Manifest, **facts: object) -> None:
+def note(db: Db, /, manifest: Manifest, **facts: object) -> None:
     """`facts` are any of `held`, `audience` and `owner`."""
     digest = digest_of(manifest)
     sql = "INSERT OR IGNORE INTO pack_versions (digest, pack, manifest) VALUES (?, ?, ?)"
