@@ -52,7 +52,8 @@ class RunSession:
             raise CircleError("input_twice", message, _("Give it once."))
         if not (self._run and key and await runs.keyed(self.home, key) == self._run.id):
             await self.refuse_in_run()
-        inputs = {**texts, **await asyncio.to_thread(self._project_files, files)}
+        read = await asyncio.to_thread(self._project_files, files)
+        inputs: dict[str, runs.Given] = {**texts, **read}
         self._run = await runs.start(self.home, workflow, inputs, knowledge=knowledge, key=key)
         self._is_ours = True
         return await runs.brief(self.home, self._run.id)

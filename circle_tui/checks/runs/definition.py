@@ -12,7 +12,7 @@ from circle_tui.checks.runs import values
 from circle_tui.checks.runs.kinds import AnyCheck, Check, Table
 from circle_tui.checks.runs.splitting import Subject
 from circle_tui.errors import CircleError
-from circle_tui.format.canonical import normal_text, sha256
+from circle_tui.format.canonical import sha256
 from circle_tui.i18n import _, ngettext
 
 T = TypeVar("T")
@@ -93,7 +93,7 @@ def load(files: Mapping[str, bytes]) -> Workflow:
     texts = {}
     for path, content in files.items():
         with suppress(UnicodeError):
-            texts[path] = normal_text(text.decode(content, text.PLAIN, "strict"))
+            texts[path] = values.normal(text.decode(content, text.PLAIN, "strict"))
     return from_texts(texts, values.digest({path: sha256(data) for path, data in files.items()}))
 
 

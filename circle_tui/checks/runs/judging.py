@@ -20,7 +20,7 @@ _MOST_FINDINGS = 10
 
 
 def blank() -> Record:
-    return {"version": "", "found": None, "reviews": [], "failed": {}}
+    return {"version": "", "found": None, "reviews": [], "failed": {}, "stands": "incomplete"}
 
 
 def requirements(workflow: Workflow, per: str) -> list[Requirement]:
@@ -66,12 +66,14 @@ def outcome(workflow: Workflow, requirement: Requirement, record: Record) -> str
 
 
 def charged(workflow: Workflow, per: str, record: Record) -> Record:
-    """`record`, with its version counted against each requirement that it violates."""
+    """`record`, with its version counted against each requirement that it violates, and
+    with where it `stands`, so that a submission judges only the items that it touches."""
     failed = dict(record["failed"])
     for requirement in requirements(workflow, per):
         if requirement.required and outcome(workflow, requirement, record) == "violation":
             failed[requirement.id] = sorted({*failed.get(requirement.id, ()), record["version"]})
-    return record | {"failed": failed}
+    record = record | {"failed": failed}
+    return record | {"stands": standing(workflow, per, record, ended=False)}
 
 
 def rounds_left(requirement: Requirement, record: Record) -> int:
@@ -102,7 +104,7 @@ def standings(workflow: Workflow, work: Record) -> dict[str, str]:
     """No item stands better than the run as a whole."""
     whole = standing(workflow, "run", work["whole"], work["ended"])
     return {
-        item: min(standing(workflow, "item", record, work["ended"]), whole, key=STANDINGS.index)
+        item: min(record["stands"], whole, key=STANDINGS.index)
         for item, record in work["items"].items()
     }
 

@@ -10,7 +10,6 @@ import re2  # type: ignore[import-untyped]
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from circle_tui.checks.runs import values
-from circle_tui.format.canonical import normal_text
 from circle_tui.i18n import _
 
 _DECIMAL = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]{1,4})?")
@@ -43,7 +42,7 @@ class Table(values.Shape):
 
     @cached_property
     def members(self) -> frozenset[str]:
-        return frozenset(map(normal_text, self.values))
+        return frozenset(map(values.normal, self.values))
 
 
 Tables = Mapping[str, Table]
@@ -249,8 +248,10 @@ class Coverage(Check):
                 resume[words] = start + len(words)
                 first = case.text.count("\n", 0, start)
                 covered.update(range(first, first + words.count("\n") + 1))
-        for index, line in enumerate(case.text.split("\n")):
-            if index not in covered and pattern.search(line):
+        lines = case.text.split("\n")
+        quoted = {lines[index] for index in covered}
+        for line in lines:
+            if line not in quoted and pattern.search(line):
                 message = _("Nothing quotes the line “{value}”.")
                 yield _refute("not_covered", case.address, message, line.strip())
 

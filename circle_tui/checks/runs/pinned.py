@@ -5,9 +5,9 @@ from itertools import islice
 from typing import Any
 
 from circle_tui.checks import credentials, text
+from circle_tui.checks.runs import values
 from circle_tui.checks.runs.definition import Workflow, from_texts
 from circle_tui.errors import CircleError
-from circle_tui.format.canonical import normal_text
 from circle_tui.format.kinds import MIB
 from circle_tui.i18n import _
 
@@ -32,7 +32,7 @@ def freeze(
         message = _("The inputs and knowledge are over {n} MiB.").format(n=MOST_BYTES // MIB)
         raise CircleError("too_large", message, _("Split them over several runs."))
     given = {name: _text(name, content) for name, content in inputs.items()}
-    texts = {address: normal_text(content) for address, content in knowledge.items()}
+    texts = {address: values.normal(content) for address, content in knowledge.items()}
     texts |= {f"input:{name}": content for name, content in given.items()}
     items = _items(workflow, given[workflow.subject.input])
     return {"digest": workflow.digest, "pack": dict(workflow.texts), "texts": texts, "items": items}
@@ -63,7 +63,7 @@ def _text(name: str, content: bytes | str) -> str:
         message = _("The input {name} holds {what}.")
         what = credentials.describe(found)
         raise CircleError("credential", message.format(name=name, what=what), _("Take it out."))
-    return normal_text(content)
+    return values.normal(content)
 
 
 def _items(workflow: Workflow, subject: str) -> dict[str, dict[str, str]]:
@@ -81,7 +81,7 @@ def _items(workflow: Workflow, subject: str) -> dict[str, dict[str, str]]:
         str(number): {
             "title": " ".join(piece.title.split())[:_TITLE],
             "where": piece.where,
-            "text": normal_text(piece.text),
+            "text": values.normal(piece.text),
         }
         for number, piece in enumerate(pieces, 1)
     }

@@ -54,13 +54,20 @@ def submit(state: State, submission: Any, session: str) -> tuple[State, dict[str
         else:
             items[str(review.item)] = _reviewed(workflow, "item", items[str(review.item)], given)
     new = _settled(workflow, state["frozen"], work)
+    if work["ended"]:  # a disagreement can no longer be repaired
+        new = end(new)
     touched = [str(each.item) for each in (*sent.items, *sent.reviews) if each.item is not None]  # type: ignore[attr-defined]
     return new, {"accepted": True} | views.progress(workflow, new, touched)
 
 
 def end(state: State) -> State:
     """What still has a violation is rejected, and what has no answer stays incomplete."""
-    return _settled(workflow_of(state), state["frozen"], state["work"] | {"ended": True})
+    workflow = workflow_of(state)
+    items = {
+        item: record | {"stands": judging.standing(workflow, "item", record, ended=True)}
+        for item, record in state["work"]["items"].items()
+    }
+    return _settled(workflow, state["frozen"], state["work"] | {"items": items, "ended": True})
 
 
 def _refusal(errors: list[submissions.Error]) -> dict[str, Any]:
@@ -94,17 +101,12 @@ def _reviewed(workflow: Workflow, per: str, record: Record, review: Record) -> R
 
 def _settled(workflow: Workflow, frozen: Record, work: Record) -> State:
     """The run as a whole is judged once no item waits for an answer or a repair."""
-    own = {
-        item: judging.standing(workflow, "item", record, work["ended"])
-        for item, record in work["items"].items()
-    }
-    waits = any(
-        own[item] == "incomplete" and not r.get("skip") for item, r in work["items"].items()
-    )
+    items = work["items"]
+    waits = any(r["stands"] == "incomplete" and not r.get("skip") for r in items.values())
     whole = work["whole"] | {"version": "", "found": None}
     if work["ended"] or not waits:
         # A rejected answer must not help the rest to pass.
-        kept = {item: {} if own[item] == "rejected" else r for item, r in work["items"].items()}
+        kept: Record = {item: {} if r["stands"] == "rejected" else r for item, r in items.items()}
         cases = [_case(frozen, item, record, f"item:{item}") for item, record in kept.items()]
         whole["version"] = values.digest([record.get("version") for record in kept.values()])[:16]
         whole["found"] = judging.examine(workflow, "run", cases)
@@ -140,5 +142,5 @@ def _reused(workflow: Workflow, state: State, earlier: State) -> dict[str, Recor
             reviews = [r for r in before["reviews"] if r["seen"] == before["version"]]
             record["reviews"] = [review | {"seen": record["version"]} for review in reviews]
         if not record["failed"]:
-            reused[item] = record
+            reused[item] = judging.charged(workflow, "item", record)
     return reused

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
@@ -87,10 +88,13 @@ def _rows(text: str) -> Iterator[Piece]:
             if not names:
                 names = cells
                 continue
-            if any(cells[len(names) :]):
-                raise ValueError(_("{where} has more cells than the header").format(where=where))
-            pairs = zip(names, cells + [""] * len(names), strict=False)
-            body = "\n".join(f"{name}: {cell}".rstrip() for name, cell in pairs if name or cell)
+            if any(cell and not name for name, cell in zip_longest(names, cells)):
+                cause = _(
+                    "{where} has a cell in a column with no name; the first row must name all"
+                )
+                raise ValueError(cause.format(where=where))
+            pairs = zip_longest(names, cells, fillvalue="")
+            body = "\n".join(f"{name}: {cell}".rstrip() for name, cell in pairs if name)
             yield Piece(next(filter(None, cells)), where, body)
     except csv.Error as error:
         raise ValueError(f"{_line(start)}: {error}") from None

@@ -10,7 +10,6 @@ from circle_tui.checks import credentials, passages
 from circle_tui.checks.runs import judging, values
 from circle_tui.checks.runs.definition import Workflow
 from circle_tui.checks.runs.pinned import State, text_at
-from circle_tui.format.canonical import normal_text
 from circle_tui.format.kinds import MIB
 from circle_tui.i18n import _
 
@@ -80,7 +79,7 @@ def _normal(value: Any) -> Any:
         return {name: _normal(member) for name, member in value.items()}
     if isinstance(value, list):
         return [_normal(member) for member in value]
-    return normal_text(value) if isinstance(value, str) else value
+    return values.normal(value) if isinstance(value, str) else value
 
 
 def version(handling: Handling) -> str:

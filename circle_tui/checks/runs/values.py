@@ -9,7 +9,7 @@ from typing import Annotated, Any, NoReturn
 import jsonschema_rs
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
-from circle_tui.format.canonical import sha256
+from circle_tui.format.canonical import normal_text, sha256
 from circle_tui.i18n import _
 
 MOST_DEPTH = 32
@@ -47,6 +47,11 @@ def leaves(value: Any, at: str = "$") -> Iterator[tuple[str, Any]]:
         yield at, value
     for key, child in children:
         yield from leaves(child, located([key], at))
+
+
+def normal(text: str) -> str:
+    """A no-break space looks like a space, so it must not slip past a pattern or spoil a quote."""
+    return normal_text(text).replace("\xa0", " ").replace("\u202f", " ")
 
 
 def as_text(value: Any) -> str:
