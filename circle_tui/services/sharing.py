@@ -19,7 +19,7 @@ from circle_tui.store.db import Db
 from circle_tui.store.items import Item
 from circle_tui.store.summary import OWN_KEY, summarise
 from circle_tui.sync import calls, ledger
-from circle_tui.sync.team_replies import MemoryCheck, Person
+from circle_tui.sync.team_replies import Grant, MemoryCheck, Person
 
 # Either leads to the mode switch. The second is the Hub's, when this home has not heard yet.
 LOCAL_ONLY = ("local_only", "SYNC_MODE_LOCAL")
@@ -54,11 +54,12 @@ async def share(
 
 async def grant(home: Home, ref: str, to: str | None, *, open: bool) -> Act:
     """Open a folder to the member named `to` or, with None, to everyone; or close it again."""
-    folder = (await ready(home, ref, "folder"))[0] if open else await _folder(home, ref)
+    folder = (await ready(home, ref, "folder"))[0] if open else None
     standing = await team.standing(home)
     person = None if to is None else member_named(standing.members, to)
     whom = person.name if person else _("everyone on this Hub")
-    readers = [given.to and given.to.id for given in standing.grants if given.folder == folder.id]
+    given = [each for each in standing.grants if (each.to and each.to.id) == (person and person.id)]
+    folder = folder or await _to_close(home, ref, given)
     words = {"path": folder.path, "whom": whom}
     if open:
         question, done = _("Open the folder?"), _("{path} is open to {whom}.")
@@ -66,7 +67,7 @@ async def grant(home: Home, ref: str, to: str | None, *, open: bool) -> Act:
             "{path} becomes readable to {whom}: its notes, entries and memories, at any depth,"
             " now and as they change. They can change nothing, and their agents load none of it."
         )
-    elif (person and person.id) in readers:
+    elif folder.id in (each.folder for each in given):
         question, done = _("Close the folder?"), _("{path} is no longer opened to {whom}.")
         told = _("{path} is no longer opened to {whom}. Any other opening stays as it is.")
     else:
@@ -103,7 +104,12 @@ def ready(db: Db, ref: str, *kinds: str) -> tuple[Item, str]:
 
 
 @reads
-def _folder(db: Db, ref: str) -> Item:
+def _to_close(db: Db, ref: str, given: list[Grant]) -> Item:
+    """One in the trash too, which would otherwise be open again the moment it is restored."""
+    for each in given:
+        named = ref == each.folder or team.wire_path(ref) == each.path
+        if named and (folder := items.by_id(db, each.folder)) and not folder.live:
+            return folder
     return items.find_kind(db, ref, "folder")
 
 
@@ -124,7 +130,7 @@ def _entry(db: Db, item: Item) -> tuple[list[str], list[str]]:
     if (data := entry.body["content"]["data"]) not in ({}, {OWN_KEY: {"tags": list(tags)}}):
         lines.append(_("Its data: {data}").format(data=json.dumps(data, ensure_ascii=False)))
     if applies := entry.body["content"]["applicability"]:
-        lines.append(_("Applies: {where}").format(where=applies))
+        lines.append(_("Applies: {where}").format(where=json.dumps(applies, ensure_ascii=False)))
     lines += ["", _("These sources go with it, whole and under your name:")]
     for ground in entry.body["grounds"]:
         cited = db.load(cited_by(ground) or item.revision)

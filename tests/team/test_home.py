@@ -20,6 +20,7 @@ from circle_tui.services import (
     sync,
     team,
     tending,
+    trash,
 )
 from circle_tui.services.addresses import address
 from circle_tui.services.home import generation
@@ -270,3 +271,16 @@ async def test_the_preview_shows_data_that_another_client_put_in_the_entry(us):
     await us.bob.store.write(annotate)
     await sync.sync(us.bob)
     assert '{"customer": "Acme"}' in (await sharing.share(us.bob, entry.id)).text
+
+
+async def test_a_folder_in_the_trash_can_be_closed_before_it_is_restored(us):
+    await note(us.bob, "/Open/a.md")
+    await sync.sync(us.bob)
+    opening = await sharing.grant(us.bob, "/Open", "cy", open=True)
+    await acts.perform(us.bob, opening)
+    await do(us.bob, trash.delete, "/Open")
+    await sync.sync(us.bob)
+    await acts.perform(us.bob, await sharing.grant(us.bob, "/Open", "cy", open=False))
+    await do(us.bob, trash.restore, opening.calls[0]["grant"]["folder"])
+    await sync.sync(us.bob)
+    assert await listed(us.cy, "shared") == [] and not (await team.standing(us.bob)).grants
