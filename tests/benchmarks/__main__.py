@@ -5,10 +5,10 @@ import asyncio
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import contenders, corpora, speed
+from tests.benchmarks import contenders, context, corpora, speed
 
 TIMED = {"speed": speed.against_peers, "large": speed.at_ten_times}
-PARTS = [*TIMED, "history", "crowd", "quality"]
+PARTS = [*TIMED, "history", "context", "crowd", "quality"]
 
 
 def time_part(part, archive, work):
@@ -54,6 +54,8 @@ def main():
                 time_part(part, inputs[part], Path(work))
             elif part == "history":
                 asyncio.run(sync_often(Path(work)))
+            elif part == "context":
+                print(*context.table(Path(work)), sep="\n")
             elif part == "crowd":
                 sync_at_once(Path(work))
             else:
