@@ -1,0 +1,44 @@
+"""What any released Circle stored still opens whole."""
+
+import gzip
+import json
+from contextlib import closing
+
+import pytest
+
+from circle_tui.hub.server import Hub
+from circle_tui.services import doctor, packs, search, team
+from tests.stored.contents import FROZEN, contents, items
+from tests.support import connect, settle
+
+pytestmark = pytest.mark.parametrize("frozen", sorted(FROZEN.iterdir()), ids=lambda path: path.name)
+
+
+def thaw(file, folder):
+    folder.mkdir(mode=0o700)
+    (folder / file.stem).write_bytes(gzip.decompress(file.read_bytes()))
+    return folder
+
+
+def expected(frozen):
+    return json.loads((frozen / "contents.json").read_text(encoding="utf-8"))
+
+
+async def test_a_home(frozen, tmp_path, open_machine):
+    thaw(frozen / "circle.db.gz", tmp_path / "old")
+    home = await open_machine("old")
+    assert await contents(home) == expected(frozen)
+    assert await doctor.examine(home) == []
+    assert (await search.search(home, "备份")).hits[0].item.title == "数据库备份"
+
+
+async def test_a_hub(frozen, tmp_path, home):
+    with closing(Hub(thaw(frozen / "hub.sqlite3.gz", tmp_path / "hub"))) as hub:
+        await connect(home, hub, hub.add_token("demo"))
+        assert await settle(home) == ["conflicts"]
+        sent = {id: item for id, item in expected(frozen)["items"].items() if "Unsent" not in item}
+        assert await items(home) == sent
+        assert [memory.title for memory in await team.memories(home, "team")] == ["Commits"]
+        await packs.refresh(home)
+        plan = await packs.plan_install(home, "meeting-actions", tmp_path / "skills")
+        assert [file.path for file in plan.files] == expected(frozen)["packs"]["meeting-actions"]
