@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from circle_tui.checks import credentials, skills
+from circle_tui.checks import credentials, skills, text
 from circle_tui.errors import CircleError
 from circle_tui.format.canonical import jcs, parse, sha256
 from circle_tui.format.kinds import MIB, Kind
@@ -25,6 +25,8 @@ WORKFLOW_FILES = {"workflow.json", "requirements.json", "checks.json", "slots.sc
 
 _SCHEMA = "circle-skill@1"
 _MOVED = "samples/_/"
+_SMALL_BYTES = 65_536
+_TEXT = re.compile("[^\0-\x08\x0e-\x1f\ufffd]{8,}")
 _LITTER = {".git", ".hg", ".svn", ".ds_store", "thumbs.db", "__pycache__"}
 _AGENT_SETTINGS = {".claude", ".claude-plugin", ".codex", ".codex-plugin", ".gemini", ".opencode"}
 # What some file system would refuse, or take for another name.
@@ -75,7 +77,7 @@ def check(tree: Tree) -> skills.Skill:
     """Refuses what no pack may hold, wherever it comes from."""
     check_size(len(tree), sum(len(file.data) for file in tree.values()))
     for path, file in tree.items():
-        if found := credentials.scan_text(path) or credentials.scan_bytes(file.data):
+        if found := credentials.scan_text(path) or _scan(path, file.data):
             raise CircleError(
                 "credential",
                 _("Nothing was saved: {path} holds {what}.").format(
@@ -166,6 +168,16 @@ def checked_manifest(manifest: Any) -> Manifest:
     if credentials.scan_object(made):
         raise _broken(_("its manifest holds a credential"))
     return dict(made.body["manifest"])
+
+
+def _scan(path: str, data: bytes) -> credentials.Finding | None:
+    """In a large image or font, only the stretches of text: reading noise in every encoding is
+    ten times slower than reading prose."""
+    if len(data) <= _SMALL_BYTES or b"\0" not in data or text.sniff(path, data):
+        return credentials.scan_bytes(data)
+    views = (data, data.replace(b"\0", b""))  # without NUL, UTF-16 reads too
+    runs = (run for view in views for run in _TEXT.findall(view.decode(errors="replace")))
+    return credentials.scan_text("\n".join(runs))
 
 
 def _kind(tree: Tree) -> str:

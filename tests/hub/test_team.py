@@ -129,9 +129,11 @@ async def test_the_official_client_lists_and_calls_the_tools(site, ann, mode):
         httpx2.AsyncClient(headers=headers) as http,
         Client(streamable_http_client(f"{url}/mcp", http_client=http), mode=mode) as client,
     ):
-        reads, writes = (await client.list_tools()).tools
+        reads, writes, *for_runs = (await client.list_tools()).tools
         result = await client.call_tool("get_nodes", {"search": "8443", "scope": "team"})
     assert (reads.name, writes.name) == ("get_nodes", "upload_file")
+    names = ["list_task_packs", "start_run", "resolve_reference", "submit_result"]
+    assert [tool.name for tool in for_runs] == names
     assert reads.input_schema["properties"]["search"]["maxLength"] == 200
     assert result.structured_content["matches"][0]["statement"] == "Use port 8443"
 

@@ -267,6 +267,15 @@ async def test_what_no_pack_may_hold(home, folder, spoil, code):
     assert refused.code == code and SECRET not in str(refused)
 
 
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16-le"])
+def test_a_credential_inside_a_large_binary_file_is_found(codec):
+    noise = b"\x89PNG\r\n\x1a\n\0" + random.Random(2).randbytes(200_000)
+    forms.check(skill("tidy", **{"a.png": noise}))
+    inside = f"\nexport PAY_TOKEN={SECRET}\n".encode(codec)
+    with pytest.raises(CircleError, match=r"a\.png holds"):
+        forms.check(skill("tidy", **{"a.png": noise + inside + noise}))
+
+
 @pytest.mark.parametrize("path", ["../up", "/etc/x", "a//b", "C:x", "a/./b", "aux.md"])
 def test_a_layout_from_elsewhere_cannot_leave_its_folder(path):
     files = skill("tidy", **{path: "x"})
