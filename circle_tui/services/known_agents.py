@@ -46,7 +46,8 @@ class Agent(NamedTuple):
 
     @property
     def skills(self) -> Path:
-        return self.folder / "skills"
+        """Codex takes the person's skills from a folder that is not its own."""
+        return (Path.home() / ".agents" if self.name == "codex" else self.folder) / "skills"
 
     def instructions(self, root: Path | None) -> list[Path]:
         there = [
