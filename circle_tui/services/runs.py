@@ -212,7 +212,14 @@ def _earlier(db: Db, pack: str, subject: str) -> State | None:
         pack,
         subject,
     )
-    return _state(db, id) if id else None
+    # Going back to before a disagreement would deliver the answer that it was about.
+    disputed = db.value(
+        "SELECT max(id) FROM runs WHERE pack = ? AND id > ? AND instr(work, ?)",
+        pack,
+        id,
+        '"agree": false',
+    )
+    return _state(db, disputed or id) if id else None
 
 
 def _insert(

@@ -1,6 +1,7 @@
 import pytest
 
 from circle_tui.services import packs, runs, workflows
+from tests.checks.runs import support
 from tests.support import edit, note, remember, secret_line, write_files
 
 NOTES = "# Weekly\n\n## Billing\n- [ ] Ann ships the fix by Friday\n\n## Hiring\nNo news.\n"
@@ -137,3 +138,24 @@ async def test_a_second_session_reviews_and_leaves_the_run_open(home, agent_on):
         assert (await reviewer("workflow_submit", reviews=reviews, end=True))["status"] == "open"
     results = (await runs.report(home, 1))["items"][0]["results"]
     assert {result["outcome"] for result in results} == {"pass"}
+
+
+async def test_starting_again_does_not_shed_a_disagreement(home, project):
+    method = b"---\nname: flow\ndescription: For tests.\n---\n"
+    write_files(project / "flow", support.files(review=True) | {"SKILL.md": method})
+    await packs.save(home, await packs.add(home, project / "flow"))
+
+    async def review(id, agree):
+        seen = (await runs.report(home, id))["items"][0]["version"]
+        said = {"item": 1, "requirement": "r", "seen": seen, "agree": agree, "note": "Because."}
+        assert (await runs.submit(home, id, {"reviews": [said]}, f"reviewer {id}"))["accepted"]
+
+    async def delivered_at_the_start():
+        return (await runs.start(home, "flow", {"doc": "a"})).counts["delivered"]
+
+    assert await delivered_at_the_start() == 0
+    await runs.submit(home, 1, {"items": [support.answer(1, "ok")]}, "author")
+    await review(1, agree=True)
+    assert await delivered_at_the_start() == 1
+    await review(2, agree=False)
+    assert await delivered_at_the_start() == 0

@@ -1,6 +1,7 @@
 """The kinds of check. Each finds what refutes an answer, or what it cannot tell."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from functools import cached_property
@@ -13,6 +14,11 @@ from circle_tui.checks.runs import values
 from circle_tui.i18n import _
 
 _DECIMAL = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]{1,4})?")
+_NUMERAL = re.compile(r"(?:(?<!\w)-)?[0-9]+(?:[.,][0-9]+)*")
+# Latin, Greek and Cyrillic: other scripts join words, or put no space between them.
+_LETTER = r"[A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0386-\u052f\u1e00-\u1fff]"
+_MID_WORD = re.compile(rf"(?<={_LETTER}){_LETTER}|(?<=\d)[.,]?\d|(?<=\d[.,])\d")
+_INVISIBLE = re.compile(r"[\xad\u200b-\u200f\u2060\ufeff]")
 _SHOWN = 120
 
 
@@ -36,6 +42,10 @@ class Finding(NamedTuple):
 Findings = Iterator[Finding]
 
 
+def _folded(text: str) -> str:
+    return " ".join(_INVISIBLE.sub("", text).casefold().split())
+
+
 class Table(values.Shape):
     values: list[str]
     complete: bool = False
@@ -43,6 +53,10 @@ class Table(values.Shape):
     @cached_property
     def members(self) -> frozenset[str]:
         return frozenset(map(values.normal, self.values))
+
+    @cached_property
+    def lookalikes(self) -> frozenset[str]:
+        return frozenset(map(_folded, self.members))
 
 
 Tables = Mapping[str, Table]
@@ -136,7 +150,9 @@ class Catalog(Check):
 
     def judge(self, at: str, value: Any, case: Case, tables: Tables) -> Findings:
         table = tables[self.table]
-        if values.as_text(value) in table.members:
+        if isinstance(value, list | dict):
+            yield _refute("not_text", at, _("{value} is not text."), value)
+        elif values.as_text(value) in table.members:
             if self.expect == "absent":
                 message = _("“{value}” is listed in pack:{table}.")
                 yield _refute("in_catalog", at, message, value, table=self.table)
@@ -146,6 +162,9 @@ class Catalog(Check):
         elif self.expect == "present":
             message = _("“{value}” is not listed in pack:{table}.")
             yield _refute("not_in_catalog", at, message, value, table=self.table)
+        elif _folded(values.as_text(value)) in table.lookalikes:
+            message = _("It differs only in case or spacing from a value in pack:{table}.")
+            yield Finding("unknown", "nearly_listed", at, message.format(table=self.table))
 
 
 class Pattern(Check):
@@ -156,7 +175,11 @@ class Pattern(Check):
     def judge(self, at: str, value: Any, case: Case, tables: Tables) -> Findings:
         if not isinstance(value, str):
             yield _refute("not_text", at, _("{value} is not text."), value)
-        elif found := _compiled(self.pattern).search(value):
+            return
+        search = _compiled(self.pattern).search
+        if found := search(value) or (
+            self.expect == "absent" and search(_INVISIBLE.sub("", value))
+        ):
             if self.expect == "absent":
                 yield _refute("forbidden_text", at, _("It must not say “{value}”."), found[0])
         elif self.expect == "present":
@@ -187,6 +210,18 @@ class Range(Check):
             yield _refute("above_range", at, _("{value} is above {max}."), value, max=self.max)
 
 
+def _is_written(value: Any, text: str) -> bool:
+    """As whole words and numbers: 250 is not written in 1,250, nor Ann in Annette."""
+    words = values.as_text(value)
+    if type(value) in (int, float):  # JSON cannot tell 250.00 from 250
+        numerals = filter(_DECIMAL.fullmatch, _NUMERAL.findall(text))
+        return Decimal(words) in map(Decimal, numerals)
+    start = text.find(words) if words.strip() else -1
+    while start >= 0 and any(_MID_WORD.match(text, at) for at in (start, start + len(words))):
+        start = text.find(words, start + 1)
+    return start >= 0
+
+
 class Quote(Check):
     """With a field, its values are words of the source. Without, the answer cites the source."""
 
@@ -201,8 +236,7 @@ class Quote(Check):
             if not cited:
                 yield _refute("no_quotation", at, _("Its quotes must include {value}."), source)
             return
-        words = values.as_text(value)
-        if not words.strip() or not any(words in text for text in ([case.text] if own else cited)):
+        if not any(_is_written(value, text) for text in ([case.text] if own else cited)):
             message = _("“{value}” is not in {source}, word for word.")
             yield _refute("not_quoted", at, message, value, source=source)
 
@@ -240,20 +274,24 @@ class Coverage(Check):
         ]
 
     def _lines_left_out(self, case: Case, pattern: Any) -> Findings:
-        # Words that occur twice cover only the first place, or "the" would cover every line.
-        covered: set[int] = set()
+        lines = case.text.split("\n")
+        ends = [found.start() for found in re.finditer("\n", case.text)]
+        left = dict.fromkeys(filter(pattern.search, lines))
         resume: dict[str, int] = {}
+        spans = []
+        # Words that occur twice cover only the first place, or "the" would cover every line.
         for words in filter(None, map(str.strip, self._given(case))):
             if (start := case.text.find(words, resume.get(words, 0))) >= 0:
                 resume[words] = start + len(words)
-                first = case.text.count("\n", 0, start)
-                covered.update(range(first, first + words.count("\n") + 1))
-        lines = case.text.split("\n")
-        quoted = {lines[index] for index in covered}
-        for line in lines:
-            if line not in quoted and pattern.search(line):
-                message = _("Nothing quotes the line “{value}”.")
-                yield _refute("not_covered", case.address, message, line.strip())
+                first = bisect_left(ends, start)
+                spans.append(lines[first : first + words.count("\n") + 1])
+        for span in sorted(spans, key=len):
+            # A value stands for one line, or one that quotes the whole item would list them all.
+            for line in [line for line in span if line in left][: None if self.field == "$" else 1]:
+                left.pop(line, None)
+        for line in left:
+            message = _("The line “{value}” has no quotation of its own.")
+            yield _refute("not_covered", case.address, message, line.strip())
 
 
 AnyCheck = Annotated[

@@ -94,7 +94,8 @@ def _answered(workflow: Workflow, state: State, handling: Handling, before: Reco
 
 
 def _reviewed(workflow: Workflow, per: str, record: Record, review: Record) -> Record:
-    if review in record["reviews"]:
+    """A session says each thing once, whatever its note, so that reviews cannot pile up."""
+    if any(given | {"note": review["note"]} == review for given in record["reviews"]):
         return record
     return judging.charged(workflow, per, record | {"reviews": [*record["reviews"], review]})
 

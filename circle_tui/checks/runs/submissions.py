@@ -42,7 +42,7 @@ class Review(values.Shape):
     requirement: str
     seen: str
     agree: bool
-    note: str = ""
+    note: str = Field(default="", max_length=4000)
 
 
 class Submission(values.Shape):
@@ -138,8 +138,10 @@ def handling_errors(workflow: Workflow, state: State, sent: Handling, at: str) -
 
 
 def _copy(wrong: str, source: str) -> str:
-    if len(source) < 100_000 and (
-        near := passages.nearest(passages.Passage(wrong, (1, 1)), source)
+    if (
+        len(source) < 100_000
+        and len(wrong) <= _SHOWN
+        and (near := passages.nearest(passages.Passage(wrong, (1, 1)), source))
     ):
         return _("Copy it exactly. The nearest text is: {text}").format(text=near.text[:_SHOWN])
     return _("Read the address again, and copy it exactly.")

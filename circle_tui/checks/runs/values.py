@@ -97,7 +97,11 @@ def validator(schema: Any) -> jsonschema_rs.Validator:
     linear = jsonschema_rs.RegexOptions()
     try:
         return jsonschema_rs.validator_for(
-            schema, offline=True, pattern_options=linear, validate_formats=True
+            schema,
+            offline=True,
+            pattern_options=linear,
+            validate_formats=True,
+            ignore_unknown_formats=False,
         )
     except (jsonschema_rs.ValidationError, jsonschema_rs.ReferencingError) as error:
         where = located(getattr(error, "instance_path", ()))

@@ -74,7 +74,7 @@ def test_absence_counts_only_in_a_complete_catalog():
 
 
 def test_quote_and_coverage():
-    assert [verdict(v, kind="quote") for v in ("pha o", "Alpha", "")] == [
+    assert [verdict(v, kind="quote") for v in ("alpha one", "Alpha", "")] == [
         "support",
         "not_quoted",
         "not_quoted",
@@ -87,6 +87,41 @@ def test_quote_and_coverage():
     state = begin(check, "TODO a\nTODO b\nc", subject={"split": "heading"})
     assert stands(send(state, answer(1, ["TODO"]))) == ["incomplete"]
     assert stands(send(state, answer(1, ["TODO b", "TODO a"]))) == ["delivered"]
+
+
+def test_part_of_a_word_or_number_is_not_a_quotation():
+    doc = "Annette and Zoé pay 1,250 or 99.50 (-7) by 21 May. 张三负责, then Al."
+    wrong = ("Ann", "Zo", "1 May", "250", 250, "1", 99, "50", 7, "nette and")
+    right = ("Annette", "Zoé", "21 May", "1,250", 99.5, "99.50", -7, 21, "张三", "Al")
+    assert {verdict(v, doc=doc, kind="quote") for v in wrong} == {"not_quoted"}
+    assert {verdict(v, doc=doc, kind="quote") for v in right} == {"support"}
+    assert verdict("Ann", doc="Annette and Ann", kind="quote") == "support"
+
+
+def test_one_value_covers_one_line():
+    check, doc = {"kind": "coverage", "pattern": "TODO"}, "TODO a\nTODO b\nwrapped"
+    state = begin(check | {"field": "$.v[*]"}, doc, subject={"split": "heading"})
+    assert stands(send(state, answer(1, [doc]))) == ["incomplete"]
+    assert stands(send(state, answer(1, [doc, "TODO a"]))) == ["delivered"]
+    assert stands(send(state, answer(1, ["TODO a", "b\nwrapped"]))) == ["delivered"]
+    state = begin(check, doc, subject={"split": "heading"})
+    assert stands(send(state, answer(1, "", ("item:1", doc)))) == ["delivered"]
+
+
+def test_what_is_forbidden_does_not_pass_in_disguise():
+    banned = {"kind": "catalog", "table": ALL, "expect": "absent"}
+    assert {verdict(v, **banned) for v in ("A", " a", "a\u200b")} == {"unknown"}
+    assert verdict(["a"], **banned) == "not_text"
+    assert verdict("T\u200bBD", kind="pattern", pattern="TBD", expect="absent") == "forbidden_text"
+
+
+def test_a_session_gives_each_review_once():
+    state = send(begin(review=True), answer(1, "ok"))
+    agreed = review(state)
+    state = send(state, session="b", reviews=[agreed, agreed | {"note": "Again."}])
+    assert len(result(state)["reviews"]) == 1
+    state = send(state, session="b", reviews=[review(state, agree=False)])
+    assert result(state)["outcome"] == "violation"
 
 
 def test_a_check_that_crashes_never_passes():
@@ -260,6 +295,7 @@ def test_pages_hold_every_item_once():
         (files(OK | {"pattern": "(a)\\1"}), "checks.json is wrong: $.checks[0].pattern"),
         (files(OK | {"field": "v"}), "$.checks[0].field"),
         (files(OK | {"blocking": False}), "needs a blocking check or a review"),
+        (files({"kind": "structure", "schema": {"format": "dat"}}), "$.checks[0]"),
         (files(more=[OK]), "$.checks[1].id"),
         (files(checks=["gone"]), "has no check gone"),
         (files(requird=True), "requirements.json is wrong: $.requirements[0].requird"),
