@@ -1,4 +1,4 @@
-"""The Hub's two MCP tools. One POST is a whole exchange, so no SDK is needed."""
+"""The Hub's MCP tools. One POST is a whole exchange, so no SDK is needed."""
 
 import json
 import re
@@ -60,13 +60,13 @@ class _Answer(wire.Reply):
 
 async def get(hub: HubClient, shape: type[M], member: str | None, /, **arguments: Any) -> M:
     """`get_nodes`: the whole result as `shape`, or one `member` of it."""
-    result = await _call(hub, "get_nodes", arguments)
+    result = await call(hub, "get_nodes", arguments)
     return shaped(hub, shape, result.get(member) if member else result)
 
 
 async def put(hub: HubClient, arguments: dict[str, Any]) -> dict[str, Any]:
     """`upload_file`. A refusal is final: nothing here sends it again."""
-    return await _call(hub, "upload_file", arguments)
+    return await call(hub, "upload_file", arguments)
 
 
 def shaped(hub: HubClient, shape: type[M], value: object) -> M:
@@ -86,7 +86,7 @@ def screened(value: Any) -> Any:
     return WITHHELD if suspect and credentials.scan_text(value) else value
 
 
-async def _call(hub: HubClient, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+async def call(hub: HubClient, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
     if not hub.routing.request(tool, arguments):
         await hub.discover()  # the Hub may have gained it since the last sync
     if not (request := hub.routing.request(tool, arguments)):

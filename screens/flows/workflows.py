@@ -14,11 +14,11 @@ from circle_tui.screens.completion import local_path
 from circle_tui.screens.dialogs.form import Field, Form
 from circle_tui.screens.dialogs.pick import Pick
 from circle_tui.screens.dialogs.progress import asked
-from circle_tui.screens.dialogs.questions import Confirm
+from circle_tui.screens.dialogs.questions import Confirm, Notice
 from circle_tui.screens.pages.workflows import Row, WorkflowsPage
 from circle_tui.screens.saving import save
 from circle_tui.screens.shell import Shell
-from circle_tui.screens.widgets import diff
+from circle_tui.screens.widgets import diff, run_view
 from circle_tui.screens.widgets.reader import Block, block
 
 if TYPE_CHECKING:
@@ -92,6 +92,31 @@ async def end(app: Shell, _rest: str) -> None:
     if await app.ask(Confirm(_("End run {id}?").format(id=selected.id), told)):
         await runs.end(app.home, selected.id)
         await app.catch_up()
+
+
+@command("workflow recorded", "", _("Read a run that the Hub recorded"))
+async def recorded(app: Shell, _rest: str) -> None:
+    from circle_tui.services import recorded_runs
+
+    found = await asked(app, recorded_runs.listing(app.home))
+    if not found:
+        return None if found is None else app.say(_("The Hub has recorded no run for you."))
+    choices = [
+        (
+            words.dotted(
+                words.line(each.pack),
+                words.when(each.started_at.timestamp()),
+                run_view.counts(each.counts.items()),
+            ),
+            each.run,
+        )
+        for each in found
+    ]
+    if not (chosen := await app.ask(Pick(_("Runs on the Hub"), choices))):
+        return None
+    if report := await asked(app, recorded_runs.report(app.home, chosen)):
+        await app.ask(Notice(_("Recorded on the Hub"), run_view.blocks(report)))
+    return None
 
 
 @command("workflow install", _("[ID]"), _("Place a pack where an agent finds it"))

@@ -29,7 +29,7 @@ _SIGNS = {
     "conflict": ("!", "bad"),
     "disabled": ("×", "muted"),
 }
-_ON_ANY_ROW = ("add", "list", "skills")
+_ON_ANY_ROW = ("add", "list", "skills", "recorded")
 
 
 class Row(NamedTuple):
@@ -54,6 +54,7 @@ class WorkflowsPage(Page):
         key("i", "workflow install", _("Install")),
         key("p", "workflow publish", _("Publish")),
         key("v", "workflow pin", _("Versions")),
+        key("o", "workflow recorded"),
         key("space", "workflow toggle"),
         key("s", "workflow assign"),
         key("d,delete", "workflow delete"),
@@ -179,6 +180,9 @@ def _status(pack: "Pack") -> Text:
 def _row(row: Row) -> list[Text]:
     if run := row.run:
         title = words.dotted(Text(_("Run {id}").format(id=run.id)), run.subject or run.pack)
-        return [Text.assemble("  └ ", title), Text.assemble("    ", run_view.counts(run.counts))]
+        return [
+            Text.assemble("  └ ", title),
+            Text.assemble("    ", run_view.counts(run.counts.items())),
+        ]
     assert row.pack
     return [words.line(row.pack.id), words.dotted(_status(row.pack), row.pack.version)]

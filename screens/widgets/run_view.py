@@ -1,7 +1,7 @@
 """A run as blocks for the reader: each item, its evidence, and what is left."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -27,17 +27,19 @@ _WORDS = {
 STATUSES = {"open": _("open"), "ended": _("ended"), "finished": _("finished")}
 
 
-def counts(by_standing: dict[str, int]) -> Text:
-    return words.dotted(*(_said(standing, f"{n:,} ") for standing, n in by_standing.items() if n))
+def counts(by_standing: Iterable[tuple[str, int]]) -> Text:
+    return words.dotted(*(_said(standing, f"{n:,} ") for standing, n in by_standing if n))
 
 
 def blocks(report: Members) -> list[Block]:
     what = f"{report['pack']} {report['version']}"
-    head = words.dotted(Text(report["label"], "bold"), what, STATUSES[report["status"]])
-    found = [block(head), block(counts(report["counts"]))]
+    head = words.dotted(words.line(report["label"], "bold"), what, STATUSES[report["status"]])
+    found = [block(head), block(counts(report["counts"].items()))]
     if report["left"] and report["status"] == "open":
         left = _("Left: {items}. Ask your agent to join Circle's run {id}.")
-        found.append(block(Text(left.format(items=", ".join(report["left"]), id=report["id"]))))
+        found.append(
+            block(words.line(left.format(items=", ".join(report["left"]), id=report["id"])))
+        )
     found += map(block, _results(report["whole"]))
     return found + [Block(partial(_item, item), 4) for item in report["items"]]
 
