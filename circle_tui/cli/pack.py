@@ -36,7 +36,10 @@ async def add(home: Home, folder: Path) -> None:
     plan = await packs.add(home, workflows.locate(folder))
     for path, why in plan.left_out.items():
         tell(_("Left out {path}: {why}.").format(path=path, why=why))
-    _show(await packs.save(home, plan))
+    saved = await packs.save(home, plan)
+    if plan.previous not in (None, plan.version):
+        tell(_("It follows {0} {1}, which is kept.").format(plan.id, plan.previous))
+    _show(saved)
 
 
 @pack.command("list")

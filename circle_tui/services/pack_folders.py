@@ -34,9 +34,11 @@ def read(folder: Path) -> tuple[Tree, dict[str, str]]:
         for prefix, above in pending:
             for entry in sorted(above[-1].iterdir()):
                 path, real = prefix + entry.name, Path(os.path.realpath(entry))
-                if packs.is_litter(path):
+                # A link must not bring in, under another name, what is left out.
+                target = real.relative_to(root).as_posix() if real.is_relative_to(root) else path
+                if packs.is_litter(path) or packs.is_litter(target):
                     left_out[path] = _("a tool's own file")
-                elif packs.is_hook(path):
+                elif packs.is_hook(path) or packs.is_hook(target):
                     left_out[path] = _("hooks are never copied")
                 elif not os.path.exists(real) or real in above:  # noqa: PTH110 (never raises)
                     left_out[path] = _("a link that loops or leads nowhere")

@@ -104,5 +104,9 @@ class RunSession:
 
     def _project_files(self, files: Mapping[str, str]) -> dict[str, runs.Named]:
         working = WorkingFiles(self.project)
+        if files and not working.project:
+            message = _("This folder is not in a repository, so Circle reads no file from it.")
+            advice = _("Pass the content in `texts`, or ask the user to start the run and join it.")
+            raise CircleError("no_project", message, advice)
         paths = {name: working.origin(file).path for name, file in files.items()}
         return {name: runs.Named(Path(p).name, working.text(p)) for name, p in paths.items()}

@@ -34,7 +34,7 @@ def test_a_pack_from_adding_to_removal(circle, folder, monkeypatch):  # noqa: F8
     assert tree(Path.home() / ".claude/skills/tidy-up") == tree(folder)
 
     (folder / "more.md").write_text("more")
-    circle("pack", "add", folder)
+    assert "follows tidy-up 0.1.0" in circle.run("pack", "add", folder).stderr
     assert circle("pack", "show", "tidy-up")["versions"] == ["0.1.1", "0.1.0"]
     assert circle("pack", "pin", "tidy-up", "--previous")["version"] == "0.1.0"
     assert circle("pack", "pin", "tidy-up", "--clear")["version"] == "0.1.1"

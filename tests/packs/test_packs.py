@@ -240,6 +240,17 @@ async def test_hooks_litter_and_broken_links_are_left_out(home, folder, tmp_path
     assert plan.files.keys() == {*FILES, "same"}
 
 
+async def test_a_link_to_what_is_left_out_is_left_out(home, folder):
+    for name in ("hooks", ".git"):
+        (folder / name).mkdir()
+        (folder / name / "config").write_text("private")
+    (folder / "tools").symlink_to("hooks")
+    (folder / "settings").symlink_to(".git/config")
+    plan = await packs.add(home, folder)
+    assert plan.left_out.keys() == {"hooks", ".git", "tools", "settings"}
+    assert plan.files.keys() == {*FILES}
+
+
 def _large(folder):
     with (folder / "large").open("wb") as file:
         file.truncate(2**25)

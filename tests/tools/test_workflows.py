@@ -1,6 +1,8 @@
 import pytest
 
+from circle_tui.errors import CircleError
 from circle_tui.services import packs, runs, workflows
+from circle_tui.services.run_session import RunSession
 from tests.checks.runs import support
 from tests.support import edit, note, remember, secret_line, write_files
 
@@ -159,3 +161,10 @@ async def test_starting_again_does_not_shed_a_disagreement(home, project):
     assert await delivered_at_the_start() == 1
     await review(2, agree=False)
     assert await delivered_at_the_start() == 0
+
+
+async def test_outside_a_repository_the_advice_can_be_followed(home, tmp_path):
+    session = RunSession(home, write_files(tmp_path / "loose", {"notes.md": NOTES}))
+    with pytest.raises(CircleError, match="in `texts`"):
+        await session.start("meeting-actions", {"notes": "notes.md"}, {}, (), "")
+    assert (await session.start("meeting-actions", {}, {"notes": NOTES}, (), ""))["total"] == 2
