@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.screens import words
 from circle_tui.screens.commands import command
@@ -87,6 +88,9 @@ async def remove(app: Shell, which: str) -> None:
 async def setup_(app: Shell, name: str) -> None:
     from circle_tui.services import known_agents, setup
 
+    if app.demo:
+        message = _("The demo's home is gone when you quit, so no agent is set up with it.")
+        raise CircleError("demo", message, _("Run `circle` and use /setup there."))
     choices = [(Text(agent.title), agent.name) for agent in known_agents.known()]
     if chosen := name or await app.ask(Pick(_("Which agent?"), choices)):
         plan = await asyncio.to_thread(setup.plan, app.home, chosen)

@@ -138,3 +138,11 @@ async def test_an_agent_is_set_up_after_its_diff(home, using):
         assert "mcpServers" in person.sees and not settings.exists()
         await person.type("y")
     assert "circle" in settings.read_text()
+
+
+async def test_no_agent_is_pointed_at_the_demos_home(home, using):
+    async with using(home) as person:
+        person.app.demo = True
+        await person.type("/setup gemini\ny")
+        assert "gone when you quit" in person.sees
+    assert not (Path.home() / ".gemini").exists()
