@@ -13,7 +13,7 @@ from textual.keys import _character_to_key
 from circle_tui.hub.server import Hub
 from circle_tui.screens import words
 from circle_tui.screens.app import CircleApp
-from circle_tui.services import demo
+from circle_tui.services import demo, sync
 from tests.support import HUB_URL, repository
 
 CONTROLS = {"\n": "enter", "\t": "tab", "\x1b": "escape"}
@@ -52,7 +52,16 @@ class Person:
             while text not in self.sees:
                 await self._pilot.pause(0.02)
 
+    async def _in_step(self):
+        status = await sync.status(self.app.home)
+        resting = status.state != "pending" and not status.pending and not self.app.transfer
+        return resting and self.app.status == status
+
     async def matches_picture(self):
+        """Taken once the worker has sent what there is, since the footer shows how far it is."""
+        async with asyncio.timeout(20):
+            while not await self._in_step():
+                await self._pilot.pause(0.02)
         for field in self.app.screen.query("Input, TextArea"):
             field.cursor_blink = False
         await self._pilot.pause()
