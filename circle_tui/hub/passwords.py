@@ -13,6 +13,7 @@ from circle_tui.format.canonical import normal_text, sha256
 from circle_tui.hub.accounts import Account, find, named
 from circle_tui.hub.database import Database
 from circle_tui.hub.schema import accounts, attempts, grants
+from circle_tui.hub.space import lock_named
 from circle_tui.i18n import _
 
 MIN_LENGTH = 10
@@ -59,15 +60,13 @@ def change(database: Database, name: str, password: str) -> int:
 def check(database: Database, name: str, password: str, address: str, now: float) -> Account | None:
     """An unknown name takes as long as a wrong password, and is limited alike."""
     tag, id = _tag(name), secrets.token_hex(16)
-    with database.reading() as connection:
-        _limit(connection, tag, address, now, id)
-    # Recorded first and counted again, so that guesses sent all at once do not slip past.
+    with database.reading() as connection:  # so that a flood of guesses keeps no writer waiting
+        _limit(connection, tag, address, now)
     with database.writing() as connection:
+        lock_named(connection, "sign-in")  # guesses sent all at once are counted one by one
+        _limit(connection, tag, address, now)
         connection.execute(attempts.delete().where(attempts.c.at <= now - WINDOW_SECONDS))
         connection.execute(attempts.insert().values(id=id, name=tag, address=address, at=now))
-        _limit(connection, tag, address, now, id)
-    with database.reading() as connection:
-        _limit(connection, tag, address, now, id)
         account = find(connection, name)
         kept = account and connection.scalar(
             sa.select(accounts.c.password).where(accounts.c.id == account.id, ~accounts.c.disabled)
@@ -81,11 +80,11 @@ def check(database: Database, name: str, password: str, address: str, now: float
     return account
 
 
-def _limit(connection: sa.Connection, tag: str, address: str, now: float, own: str) -> None:
+def _limit(connection: sa.Connection, tag: str, address: str, now: float) -> None:
     same_name, same_address = attempts.c.name == tag, attempts.c.address == address
     recent = (
         sa.select(attempts.c.at)
-        .where(attempts.c.at > now - WINDOW_SECONDS, attempts.c.id != own)
+        .where(attempts.c.at > now - WINDOW_SECONDS)
         .order_by(attempts.c.at.desc())
     )
     for these, allowed in [

@@ -116,7 +116,10 @@ async def test_discovery(site, vectors):
     origin = "http://127.0.0.1"
     published = vectors["discovery"]
     expected = json.loads(json.dumps(published).replace(published["issuer"], origin))
-    expected["mcp"]["capabilities"]["team"] = {"tool": "get_nodes", "argument": "team"}  # ours
+    expected["mcp"]["capabilities"] |= {  # ours
+        "team": {"tool": "get_nodes", "argument": "team"},
+        "task-packs": {"tool": "start_run", "argument": "pack"},
+    }
     document = ok(await site.http().get(origin + wire.DISCOVERY))
     for each in (expected, document):
         del each["sync"]["versions"][0]["capabilities"]
