@@ -66,8 +66,8 @@ def reissue_unsent(db: Db, successors: dict[str, str]) -> None:
             db.run("DELETE FROM heads WHERE item = ?", item)
         if item in successors or any(head in successors for head in heads):
             db.run("DELETE FROM set_aside WHERE item = ? AND heads IS NOT NULL", item)
-            theirs = db.heads(successor(item)) if item in successors else ()
-            united = db.unite([*theirs, *map(successor, heads)])
+            # Read anew: another item may have joined this one earlier in the loop.
+            united = db.unite(map(successor, [*db.heads(successor(item)), *heads]))
             db.set_heads(successor(item), united, pending=not all(map(db.is_sent, united)))
             changed += [item, successor(item)]
     for old_id, new_id in successors.items():

@@ -1,3 +1,5 @@
+import uuid
+
 import pytest
 
 from circle_tui.errors import CircleError
@@ -258,3 +260,26 @@ async def test_names_that_collide_are_listed_and_exported_alike_in_both_homes(pa
         seen.append((listed, {path.name: path.read_bytes() for path in written}))
     assert seen[0] == seen[1]
     assert len(seen[0][1]) == 4
+
+
+@pytest.mark.parametrize("order", [1, -1])
+async def test_a_note_that_joins_one_whose_own_move_is_reissued_is_kept(pair, monkeypatch, order):
+    a, b = pair
+    numbers = iter(range(1, 100)[::order])  # the outcome must not depend on how ids sort
+    monkeypatch.setattr(uuid, "uuid4", lambda: uuid.UUID(int=next(numbers), version=4))
+    old = await note(a, "/n.md", "base\n")
+    await settle(a, b)
+    for machine in (a, b):
+        await do(machine, edits.make_folder, "/f")
+    await do(b, edits.move, old.id, "/f")
+    await note(b, "/n.md", "written anew\n")
+    for n in range(20):  # until the Hub's version, still at /n.md, is the one that is shown
+        await edit(a, old.id, f"edit {n}\n")
+        [head] = (await browse.get(a, old.id)).heads
+        if head < (await browse.get(b, old.id)).revision:
+            break
+    await settle(a, b)
+    for machine in (a, b):
+        notes = [item for item in await browse.ls(machine, recursive=True) if item.kind == "note"]
+        texts = [(await browse.read(machine, i.id, head)).text for i in notes for head in i.heads]
+        assert "written anew\n" in texts
