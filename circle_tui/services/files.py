@@ -74,10 +74,7 @@ class FileEdit(NamedTuple):
         lines = unified_diff(
             self.before.splitlines(), self.after.splitlines(), old, new, lineterm=""
         )
-        hidden = _("(a line with a credential)")
-        return "\n".join(
-            line[0] + hidden if credentials.scan_text(line) else line for line in lines
-        )
+        return "\n".join(credentials.redacted_line(line, keep=1) for line in lines)
 
 
 def read(path: Path, limit: int = MAX_NOTE_BYTES) -> TextFile:

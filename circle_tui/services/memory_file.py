@@ -48,11 +48,7 @@ def add(project: Path, text: str) -> FileEdit:
     """One more list item at the end. What the file already says changes nothing."""
     text = printable(memory_of(text)).strip()
     if found := credentials.scan_text(text):
-        raise CircleError(
-            "credential",
-            _("Nothing was saved: it holds {what}.").format(what=credentials.describe(found)),
-            _("Replace the value with a placeholder, such as <token>."),
-        )
+        raise credentials.refusal(found)
     text = _unmarked(text)
     file = _read(project)
     points, lines = _points(file.text), split_lines(file.text)

@@ -44,9 +44,8 @@ class FileChange(NamedTuple):
     @property
     def before(self) -> str:
         """What was there is the person's own, so a line with a key is not repeated."""
-        hidden = _("(a line with a credential)")
         lines = _shown(self.path, self.old).split("\n")
-        return "\n".join(hidden if credentials.scan_text(line) else line for line in lines)
+        return "\n".join(credentials.redacted_line(line) for line in lines)
 
     @property
     def after(self) -> str:

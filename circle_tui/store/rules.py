@@ -50,11 +50,7 @@ def check_content(revision: Obj, load: Load) -> None:
         _at_most(length, MAX_QUOTATION, _("The quotation has {size:,} characters"))
     for obj in (revision, *quotations):
         if found := credentials.scan_object(obj, load):
-            raise CircleError(
-                "credential",
-                _("Nothing was saved: it holds {what}.").format(what=credentials.describe(found)),
-                _("Replace the value with a placeholder, such as <token>."),
-            )
+            raise credentials.refusal(found)
 
 
 def check_note_size(size: int) -> None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from circle_tui.checks.credentials.detectors import detect
 from circle_tui.checks.credentials.disguises import readings, unmasked
+from circle_tui.errors import CircleError
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Load, Obj, note_bytes
 from circle_tui.i18n import _
@@ -55,6 +56,11 @@ def redacted_path(path: str) -> str:
     return "/".join(names)
 
 
+def redacted_line(line: str, *, keep: int = 0) -> str:
+    """A line that holds a credential is replaced, but for its first `keep` characters."""
+    return line[:keep] + _("(a line with a credential)") if scan_text(line) else line
+
+
 def describe(finding: Finding) -> str:
     words = {
         "private_key": _("a private key on line {line}"),
@@ -65,6 +71,14 @@ def describe(finding: Finding) -> str:
         "cloud_key": _("a key to an online service on line {line}"),
     }
     return words[finding.kind].format(line=finding.line)
+
+
+def refusal(finding: Finding) -> CircleError:
+    return CircleError(
+        "credential",
+        _("Nothing was saved: it holds {what}.").format(what=describe(finding)),
+        _("Replace the value with a placeholder, such as <token>."),
+    )
 
 
 def _first(texts: Iterable[str]) -> Finding | None:
