@@ -69,10 +69,17 @@ MIGRATIONS: list[list[str]] = [
         )""",
         "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
     ],
+    [
+        # Which sessions used or produced an entry. `worked` is null until somebody says.
+        """CREATE TABLE uses (
+            entry TEXT, session TEXT, how TEXT NOT NULL, worked INTEGER, at REAL NOT NULL,
+            PRIMARY KEY (entry, session)
+        ) WITHOUT ROWID""",
+    ],
 ]
 
 # Raise this with any change to the tables below, or to what is put in them.
-INDEX_VERSION = 2
+INDEX_VERSION = 3
 INDEX_TABLES = ("items", "folders", "citations", "observations", "excerpts", "links", "words")
 INDEX = [
     # `shown` is the live heads or, for a deleted item, its last live revision.
