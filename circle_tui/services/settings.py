@@ -1,0 +1,120 @@
+"""The home's one settings file. A mistake in it costs only the setting that it is in."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
+
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
+
+FILE = "settings.toml"
+MAX_BYTES = 100_000
+
+
+class Settings(NamedTuple):
+    """A field is a choice, a switch, a text, a whole number in a range, or a table of texts."""
+
+    catalog_tokens: Annotated[int, range(20_001)] = 800
+
+
+DEFAULTS = Settings()
+
+
+def load(home: Path) -> Settings:
+    return read(home)[0]
+
+
+def read(home: Path) -> tuple[Settings, list[CircleError]]:
+    """The settings, with the default in place of each mistake, and the mistakes."""
+    try:
+        text, found = _parsed(home / FILE)
+    except CircleError as error:
+        return DEFAULTS, [error]
+    good, mistakes = {}, []
+    for name, value in found.items():
+        if wrong := _wrong(name, value):
+            mistakes.append(_mistake(home / FILE, _line_of(name, text), wrong))
+        else:
+            good[name] = value
+    return Settings(**good), mistakes
+
+
+def change(home: Path, name: str, value: Any) -> None:
+    """Set one field, or with None go back to its default. The rest of the file stays as it is."""
+    import tomlkit
+
+    from circle_tui.services import files
+
+    if value is not None and (wrong := _wrong(name, value)):
+        raise CircleError("bad_setting", wrong, _("Nothing was changed."))
+    document = tomlkit.parse(_parsed(home / FILE)[0])
+    if value is None:
+        document.pop(name, None)
+    else:
+        document[name] = value
+    files.apply([files.read(home / FILE).edited(document.as_string())], new_mode=0o600)
+
+
+def choices(name: str) -> tuple[Any, ...]:
+    """Every value that a field may take; none if it is open."""
+    kind = Settings.__annotations__[name]
+    return (False, True) if kind is bool else get_args(kind) if get_origin(kind) is Literal else ()
+
+
+def _parsed(path: Path) -> tuple[str, dict[str, Any]]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        return "", {}
+    except OSError as error:
+        raise _mistake(path, None, f"{error.strerror}.") from None
+    if len(content) > MAX_BYTES:
+        raise _mistake(path, None, _("It is larger than {n:,} bytes.").format(n=MAX_BYTES))
+    import tomllib
+
+    try:
+        text = content.decode("utf-8-sig")
+        return text, tomllib.loads(text)
+    except UnicodeDecodeError:
+        raise _mistake(path, None, _("It is not saved as UTF-8.")) from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise _mistake(path, None, f"{error}.") from None
+
+
+def _wrong(name: str, value: Any) -> str | None:
+    """Never repeats the value, which may be a secret pasted in the wrong place."""
+    if name not in Settings._fields:
+        from difflib import get_close_matches
+
+        unknown = _("There is no setting `{name}`.").format(name=name[:40])
+        near = get_close_matches(name.lower(), Settings._fields, 1)
+        return f"{unknown} " + _("Did you mean `{name}`?").format(name=near[0]) if near else unknown
+    kind = Settings.__annotations__[name]
+    if kind is bool:
+        fits, wanted = isinstance(value, bool), _("true or false")
+    elif kind is str:
+        fits, wanted = isinstance(value, str), _("a text in quotes")
+    elif get_origin(kind) is Literal:
+        fits, wanted = value in get_args(kind), " | ".join(f'"{c}"' for c in get_args(kind))
+    elif get_origin(kind) is Annotated:
+        allowed = get_args(kind)[1]
+        fits = type(value) is int and value in allowed
+        wanted = _("a whole number from {0:,} to {1:,}").format(allowed[0], allowed[-1])
+    else:
+        fits = isinstance(value, Mapping) and all(isinstance(v, str) for v in value.values())
+        wanted = _("a table of texts")
+    return None if fits else _("`{name}` must be {wanted}.").format(name=name, wanted=wanted)
+
+
+def _line_of(name: str, text: str) -> int | None:
+    found = re.search(rf"""^[ \t\[]*["']?{re.escape(name)}["']?[ \t]*[=.\]]""", text, re.MULTILINE)
+    return text.count("\n", 0, found.start()) + 1 if found else None
+
+
+def _mistake(path: Path, line: int | None, cause: str) -> CircleError:
+    place = _("{file}, line {n}").format(file=path, n=line) if line else path
+    return CircleError(
+        "bad_setting", f"{place}: {cause}", _("The default holds until you mend it.")
+    )
