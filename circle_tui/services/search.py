@@ -10,11 +10,15 @@ from circle_tui.search.tokens import parse_query
 from circle_tui.services.home import reads
 from circle_tui.store import fulltext
 from circle_tui.store.db import Db
+from circle_tui.store.fulltext import Candidate
 from circle_tui.store.fulltext import Filters as Filters
 from circle_tui.store.items import Item
 from circle_tui.store.summary import summarise
 
 EVERYTHING = Filters()
+# This many of the best matches are arranged, whatever page is asked for, so that pages never
+# overlap or skip. The rest follow in the order of their words' scores.
+POOL = 100
 
 
 class Hit(NamedTuple):
@@ -24,11 +28,15 @@ class Hit(NamedTuple):
 
 
 class Results(NamedTuple):
-    """`more`: there is a further page. `left_out` counts matches that are in conflict."""
+    """`more`: there is a further page. `left_out` counts matches that are in conflict.
+
+    `notice` is a sentence to show once with the results, when a part of search did not work.
+    """
 
     hits: list[Hit]
     more: bool
     left_out: int
+    notice: str = ""
 
 
 def refuse_filters(filters: Filters) -> None:
@@ -53,11 +61,28 @@ def search(
     query = parse_query(text, typing=typing)
     if not query.expression:
         return Results([], False, 0)
-    found, left_out = fulltext.ranked(db, query, filters, limit + 1, offset)
+    candidates = fulltext.ranked(db, query, filters, POOL)
+    deeper = len(candidates) == POOL
+    # Scores by meaning are blended into `candidates` here, before anything is favoured.
+    notice = ""
+    order = _arranged(candidates)
+    end = offset + limit
+    if deeper and len(order) <= end:
+        placed = {each.item.id for each in order}
+        rest = fulltext.ranked(db, query, filters, end + 1)
+        order += [each for each in rest if each.item.id not in placed]
     highlighter = Highlighter(query)
-    hits = []
-    for item in found[:limit]:
-        summary = summarise(db.load(item.revision), db.load)
-        snippet = highlighter.snippet(summary.body, summary.start)
-        hits.append(Hit(item, snippet, highlighter.marks(item.title)))
-    return Results(hits, len(found) > limit, left_out)
+    hits = [_hit(db, each, highlighter) for each in order[offset:end]]
+    return Results(hits, len(order) > end, fulltext.in_conflict(db, query, filters), notice)
+
+
+def _arranged(candidates: list[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda each: -each.score)
+
+
+def _hit(db: Db, candidate: Candidate, highlighter: Highlighter) -> Hit:
+    item = candidate.item
+    summary = summarise(db.load(item.revision), db.load)
+    return Hit(
+        item, highlighter.snippet(summary.body, summary.start), highlighter.marks(item.title)
+    )

@@ -1,6 +1,7 @@
 """Ranked full-text search over the index."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from circle_tui.search.tokens import Query
@@ -22,25 +23,44 @@ class Filters(NamedTuple):
     applies: Mapping[str, str] = {}
 
 
-def ranked(
-    db: Db, query: Query, filters: Filters, limit: int, offset: int
-) -> tuple[list[Item], int]:
-    """A page of the best matches, and how many matches were left out for being in conflict."""
+class Candidate(NamedTuple):
+    """A higher `score` is better. `passage` is the best one's place in `sections.split`."""
+
+    item: Item
+    score: float
+    passage: int = 0
+
+
+def ranked(db: Db, query: Query, filters: Filters, depth: int) -> list[Candidate]:
+    """The `depth` best matches by their words, without those in conflict."""
+    matches, values = _matches(db, query, filters)
+    if db.value(_CONFLICTED):
+        matches += f" AND +words.rowid NOT IN ({_CONFLICTED})"
+    best = f"SELECT words.rowid, -{_RANK} AS score {matches} ORDER BY score DESC, 1 LIMIT ?"
+    rows = db.run(best, *values, depth).fetchall()
+    return [Candidate(items.select(db, "i.n = ?", n)[0], score) for n, score in rows]
+
+
+def in_conflict(db: Db, query: Query, filters: Filters) -> int:
+    """How many matches `ranked` leaves out."""
+    if not db.value(_CONFLICTED):
+        return 0
+    matches, values = _matches(db, query, filters)
+    return int(db.value(f"SELECT count(*) {matches} AND +words.rowid IN ({_CONFLICTED})", *values))
+
+
+def admitted(db: Db, ids: Iterable[str], filters: Filters) -> list[Item]:
+    """Those of these items that a search with `filters` may return, in no order."""
     conditions, values = _conditions(db, filters)
-    values.insert(0, query.expression)
+    among = "i.id IN (SELECT value FROM json_each(?)) AND +i.live AND +i.conflict IS NULL"
+    return items.select(db, among + conditions, json.dumps(list(ids)), *values)
+
+
+def _matches(db: Db, query: Query, filters: Filters) -> tuple[str, list[Any]]:
+    conditions, values = _conditions(db, filters)
     # Looking up the item of every match doubles the time, so it is done only to filter.
     join = "CROSS JOIN items i ON i.n = words.rowid" if conditions else ""
-    matches = f"FROM words {join} WHERE words MATCH ? {conditions}"
-    left_out = 0
-    if db.value(_CONFLICTED):
-        left_out = db.value(
-            f"SELECT count(*) {matches} AND +words.rowid IN ({_CONFLICTED})", *values
-        )
-    if left_out:
-        matches += f" AND +words.rowid NOT IN ({_CONFLICTED})"
-    page = f"SELECT words.rowid {matches} ORDER BY {_RANK} LIMIT ? OFFSET ?"
-    rows = db.column(page, *values, limit, offset)
-    return [items.select(db, "i.n = ?", n)[0] for n in rows], left_out
+    return f"FROM words {join} WHERE words MATCH ? {conditions}", [query.expression, *values]
 
 
 def _conditions(db: Db, filters: Filters) -> tuple[str, list[Any]]:
