@@ -1,12 +1,16 @@
-"""A Markdown note's title and tags."""
+"""A Markdown note's title, tags and marks."""
 
 import re
 from typing import Any, NamedTuple
+
+from circle_tui.checks import marks
+from circle_tui.checks.marks import Marks
 
 MAX_LENGTH = 16_000
 
 _BLOCK = re.compile(r"(?ms)---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
 _BLANK_LINE = re.compile(r"[ \t]*\n")
+_KNOWN = {"title", "tags", "layer", "lifecycle"}
 _HEADING = re.compile(r"\s*# +(.+)")
 
 
@@ -17,6 +21,7 @@ class FrontMatter(NamedTuple):
     tags: tuple[str, ...]
     end: int
     broken: bool
+    marks: Marks
 
 
 def read(text: str) -> FrontMatter:
@@ -26,15 +31,16 @@ def read(text: str) -> FrontMatter:
     block = _BLOCK.match(start)
     fields = fields_of(block[1]) if block else {}
     named = {key.lower(): value for key, value in (fields or {}).items()}
-    # A blank line after the dashes makes them a rule, unless a title or tags follow.
-    if block and _BLANK_LINE.match(block[1]) and not named.keys() & {"title", "tags"}:
-        block, fields = None, {}
+    # A blank line after the dashes makes them a rule, unless a field that Circle knows follows.
+    if block and _BLANK_LINE.match(block[1]) and not named.keys() & _KNOWN:
+        block, fields, named = None, {}, {}
     end = block.end() if block else 0
     title = named.get("title")
     if not (isinstance(title, str) and title.strip()):
         heading = _HEADING.match(start, end)
         title = heading[1].rstrip().removesuffix(" #") if heading else ""
-    return FrontMatter(" ".join(title.split()), _tags(named.get("tags")), end, fields is None)
+    tags = _tags(named.get("tags"))
+    return FrontMatter(" ".join(title.split()), tags, end, fields is None, marks.read(named))
 
 
 def fields_of(block: str) -> dict[str, Any] | None:

@@ -1,8 +1,8 @@
 """Where memories are filed, and so which sessions each is meant for."""
 
 import re
-from typing import NamedTuple
 
+from circle_tui.checks.marks import Filing, filing_of
 from circle_tui.services import projects
 from circle_tui.services.projects import Project
 from circle_tui.store import items
@@ -11,23 +11,10 @@ from circle_tui.store.items import Item
 
 FOLDER = "/memory"
 
-# A v1 memory has no member for a project, so its folder's name says it, wherever that is moved:
-# `shop@github.com+acme+shop`.
-_PROJECT_FOLDER = re.compile(r"([^@]*)@([^@+]+(?:\+[^@+]+)+)")
-
-
-class Filing(NamedTuple):
-    """The project that a memory is filed under."""
-
-    name: str
-    key: str
-
 
 def filed_under(item: Item) -> Filing | None:
     """None for a memory that loads everywhere."""
-    folders = item.path.removesuffix(item.name).split("/")
-    found = next(filter(None, map(_PROJECT_FOLDER.fullmatch, reversed(folders))), None)
-    return Filing(found[1], found[2].replace("+", "/")) if found else None
+    return filing_of(item.path.removesuffix(item.name))
 
 
 def belongs(item: Item, project: Project | None) -> bool:

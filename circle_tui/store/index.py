@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from functools import partial
 
-from circle_tui.checks import excerpts, quotations, wikilinks
+from circle_tui.checks import excerpts, marks, quotations, wikilinks
 from circle_tui.format.folders import Folder, Place, survey
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Obj
@@ -12,7 +12,7 @@ from circle_tui.search.tokens import indexable
 from circle_tui.store.db import Db
 from circle_tui.store.items import IS_FOLDER
 from circle_tui.store.schema import INDEX, INDEX_TABLES, INDEX_VERSION
-from circle_tui.store.summary import Summary, links_in, summarise
+from circle_tui.store.summary import Summary, links_in, quoted_project, summarise
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _CAUSE = """CASE
@@ -65,6 +65,9 @@ def refresh(db: Db, items: Iterable[str]) -> None:
     affected = {*changed, *neighbours, *new_neighbours}
     if folders_changed or folders_added:
         affected |= _place_folders(db)
+    filed = "SELECT i.id, path FROM items i CROSS JOIN folders f ON f.id = i.folder"
+    for id, path in db.run(f"{filed} WHERE i.id {_AMONG} AND instr(path, '@')", ids).fetchall():
+        db.run("UPDATE items SET filed = ? WHERE id = ?", _project_of(path), id)
     ids = json.dumps(list(affected))
     db.run(f"UPDATE items AS i SET conflict = {_CAUSE} WHERE id {_AMONG}", ids)
     _verify(db, ids)
@@ -85,11 +88,13 @@ def _add(db: Db, item: str) -> None:
     live = [head for head in heads if head.live]
     shown = live or [next(r for r in db.ancestry(head.id for head in heads) if r.live)]
     summaries = [summarise(revision, db.load) for revision in shown]
-    first, (title, _heading, body, tags, _start) = shown[0], summaries[0]
+    first, (title, _heading, body, tags, _start, said) = shown[0], summaries[0]
     is_entry = first.kind is Kind.ENTRY
     applicability = first.body["content"]["applicability"] if is_entry else None
+    origin = excerpts.provenance(body) if first.kind is Kind.NOTE else None
     n = db.run(
-        "INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, ?)",
+        "INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, ?,"
+        " ?, ?, ?, ?, ?, NULL)",
         item,
         first.kind.name.lower(),
         first.folder,
@@ -104,13 +109,18 @@ def _add(db: Db, item: str) -> None:
         json.dumps(applicability) if applicability else None,
         first.body.get("state"),
         wikilinks.key(first.name) if live and first.kind is Kind.NOTE else None,
+        said.lifecycle,
+        said.successor and db.successor(said.successor),
+        said.review,
+        "" if origin else said.layer,
+        said.scope or quoted_project(first, db.load),
     ).lastrowid
     if live:
         db.run("INSERT INTO words (rowid, title, body) VALUES (?, ?, ?)", n, *_words(summaries))
         for ground in first.body.get("grounds", ()):
             if cited := quotations.cited_by(ground):
                 db.run("REPLACE INTO citations VALUES (?, ?)", db.load(cited).item_id, item)
-        if first.kind is Kind.NOTE and (origin := excerpts.provenance(body)):
+        if origin:
             db.run("INSERT INTO excerpts VALUES (?, ?, ?)", item, *origin)
         # An entry's searched text has its quotations too, whose links are the source's.
         for link in links_in(first, first.body["content"]["statement"] if is_entry else body):
@@ -150,11 +160,17 @@ def _place_folders(db: Db) -> set[str]:
             affected.add(id)
         if place != before.get(id):
             db.run("REPLACE INTO folders VALUES (?, ?, ?)", id, *place)
+            if id in before and (key := _project_of(place.path)) != _project_of(before[id].path):
+                db.run("UPDATE items SET filed = ? WHERE folder = ? AND live", key, id)
             if place.troubled != (id in before and before[id].troubled):
                 affected.update(
                     [id], db.column("SELECT id FROM items WHERE folder = ? AND live", id)
                 )
     return affected
+
+
+def _project_of(folder: str) -> str | None:
+    return filing.key if (filing := marks.filing_of(folder)) else None
 
 
 def resting_on(db: Db, ids: str) -> list[tuple[str, str, bool]]:

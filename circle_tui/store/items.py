@@ -30,8 +30,10 @@ TO_SETTLE = "i.conflict IN ('versions', 'deleted', 'twin')"
 
 _SELECT = f"""
     SELECT i.id, i.kind, f.path, i.title, {STATUS}, i.reason, i.name, i.folder, i.shown,
-        h.revisions, i.live, i.conflict, i.tags, i.at
+        h.revisions, i.live, i.conflict, i.tags, i.at,
+        i.lifecycle, i.successor, i.layer, i.review, i.scope
     FROM items i CROSS JOIN heads h ON h.item = i.id LEFT JOIN folders f ON f.id = i.folder"""
+_MARKS = ("lifecycle", "successor", "layer", "review", "scope")
 _ID = re.compile("[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 # 64 bits of a revision's id: among a million revisions, the odds that any two share them are
 # one in 37 million. The whole id is an address too.
@@ -40,7 +42,10 @@ _ADDRESS = re.compile(f"rev:((?:[0-9a-f][0-9a-f]){{{ADDRESS_DIGITS // 2},32}})")
 
 
 class Item(NamedTuple):
-    """`revision` is the one to show: a live head or, in the trash, the last live revision."""
+    """`revision` is the one to show: a live head or, in the trash, the last live revision.
+
+    `successor` is the id of what superseded it, and `scope` the key of the project it is for.
+    """
 
     id: str
     kind: str
@@ -56,6 +61,11 @@ class Item(NamedTuple):
     conflict: Cause | None
     tags: tuple[str, ...]
     at: float | None
+    lifecycle: str = "current"
+    successor: str | None = None
+    layer: str | None = None
+    review: str | None = None
+    scope: str | None = None
 
     @property
     def wire_kind(self) -> Kind:
@@ -69,6 +79,8 @@ class Item(NamedTuple):
     def json(self) -> dict[str, Any]:
         members: dict[str, Any] = {name: getattr(self, name) for name in self._fields[:5]}
         optional = {"reason": self.reason, "tags": self.tags, "conflict": self.conflict}
+        if self.kind == "entry" or (self.layer, self.lifecycle) != ("personal", "current"):
+            optional |= {name: getattr(self, name) for name in _MARKS if self.layer}
         return members | {name: value for name, value in optional.items() if value}
 
 
@@ -232,7 +244,8 @@ def find_kind(db: Db, ref: str, *kinds: str) -> Item:
 
 
 def _item(*row: Any) -> Item:
-    id, kind, above, title, status, reason, name, folder, shown, heads, live, cause, tags, at = row
+    id, kind, above, title, status, reason, name, folder, shown, heads, live, cause = row[:12]
+    tags, at, lifecycle, successor, layer, review, scope = row[12:]
     path = name if kind == "pack" else above if kind == "entry" else join(above or "/", name)
     return Item(
         *(id, kind, path, title, status, reason, name, folder),
@@ -242,4 +255,9 @@ def _item(*row: Any) -> Item:
         conflict=cause,
         tags=tuple(json.loads(tags)) if tags else (),
         at=at,
+        lifecycle=lifecycle,
+        successor=successor,
+        layer=layer,
+        review=review,
+        scope=scope,
     )

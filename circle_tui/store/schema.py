@@ -83,12 +83,27 @@ INDEX_VERSION = 3
 INDEX_TABLES = ("items", "folders", "citations", "observations", "excerpts", "links", "words")
 INDEX = [
     # `shown` is the live heads or, for a deleted item, its last live revision.
+    # `scope` is the key of the project that it is for: the one it names, or else its folder's.
+    # An excerpt is in no layer, which `said_layer` says by being empty.
     """CREATE TABLE items (
         n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, folder TEXT,
         name TEXT NOT NULL, title TEXT NOT NULL, shown TEXT NOT NULL, live INTEGER NOT NULL,
         forked INTEGER NOT NULL, at REAL, digest TEXT, tags TEXT, applicability TEXT,
-        status TEXT, reason TEXT, conflict TEXT, link_key TEXT
+        status TEXT, reason TEXT, conflict TEXT, link_key TEXT,
+        lifecycle TEXT NOT NULL DEFAULT 'current', successor TEXT, review TEXT,
+        said_layer TEXT, said_scope TEXT, filed TEXT,
+        scope TEXT AS (coalesce(said_scope, filed)),
+        layer TEXT AS (CASE
+            WHEN kind NOT IN ('note', 'entry') THEN NULL
+            WHEN said_layer IS NOT NULL THEN nullif(said_layer, '')
+            WHEN scope IS NULL THEN 'personal'
+            WHEN kind = 'note' AND name LIKE 'plan.%' THEN 'plan'
+            ELSE 'project' END)
     )""",
+    """CREATE INDEX items_catalog ON items (scope, layer, at)
+        WHERE live AND lifecycle = 'current' AND conflict IS NULL""",
+    "CREATE INDEX items_successor ON items (successor) WHERE successor IS NOT NULL",
+    "CREATE INDEX items_review ON items (review) WHERE review IS NOT NULL",
     "CREATE INDEX items_live ON items (folder, name COLLATE NOCASE) WHERE live",
     "CREATE INDEX items_trash ON items (folder, name COLLATE NOCASE) WHERE NOT live",
     "CREATE INDEX items_digest ON items (digest) WHERE digest IS NOT NULL",

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from circle_tui.checks import front_matter, text, wikilinks
+from circle_tui.checks import excerpts, front_matter, marks, text, wikilinks
 from circle_tui.checks.content import text_of
+from circle_tui.checks.marks import Marks
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Load, Obj
 
@@ -22,6 +23,7 @@ class Summary(NamedTuple):
     body: str = ""
     tags: tuple[str, ...] = ()
     start: int = 0
+    marks: Marks = Marks()
 
 
 def summarise(revision: Obj, load: Load) -> Summary:
@@ -33,6 +35,21 @@ def summarise(revision: Obj, load: Load) -> Summary:
     if revision.kind is Kind.MEMORY:
         return Summary(revision.name, revision.name, body)
     return Summary(revision.name or "/")
+
+
+def own_data(entry: Obj) -> dict[str, Any]:
+    own = entry.body["content"]["data"].get(OWN_KEY)
+    return own if isinstance(own, dict) else {}
+
+
+def quoted_project(entry: Obj, load: Load) -> str | None:
+    """The key of the project whose file it quotes."""
+    for ground in entry.body.get("grounds", ()):
+        cited = load(ground["source"]) if "source" in ground else None
+        plain = cited and cited.body.get("media_type") == text.PLAIN
+        if cited and plain and (origin := excerpts.provenance(text_of(cited, load))):
+            return origin.project
+    return None
 
 
 def links_in(revision: Obj, body: str) -> list[wikilinks.Wikilink]:
@@ -52,30 +69,31 @@ def _note(note: Obj, body: str) -> Summary:
     front = front_matter.read(body)
     title = front.title[:MAX_TITLE] or stem
     heading = title if stem.replace("-", " ").lower() in title.lower() else f"{title} {stem}"
-    return Summary(title, heading, body, front.tags, front.end)
+    return Summary(title, heading, body, front.tags, front.end, front.marks)
 
 
 def _entry(entry: Obj, statement: str, load: Load) -> Summary:
     data = entry.body["content"]["data"]
-    own = data.get(OWN_KEY)
-    tags = own.get("tags") if isinstance(own, dict) else None
+    own = own_data(entry)
+    tags, said = own.get("tags"), marks.read(own)
+    # A search for "stale" or "high" is not one for every entry so marked.
+    told = [tags, said.reason, said.correction, list(said.criteria)]
+    searched = [{name: value for name, value in data.items() if name != OWN_KEY}, told]
     quotations = [load(g["quotation"]).data.decode(errors="replace") for g in entry.body["grounds"]]
     words = " ".join(statement[: MAX_TITLE * 2].split())
     return Summary(
         words if len(words) <= MAX_TITLE else words[: MAX_TITLE - 1] + "…",
-        body="\n".join([statement, *quotations, *_strings(data)]),
+        body="\n".join([statement, *quotations, *_strings(searched)]),
         tags=tuple(tag for tag in tags if isinstance(tag, str)) if isinstance(tags, list) else (),
+        marks=said,
     )
 
 
 def _strings(value: Any) -> Iterator[str]:
     if isinstance(value, dict):
         for name, member in value.items():
-            if name != OWN_KEY:
-                yield name
-                yield from _strings(member)
-            else:
-                yield from _strings(list(member.values()) if isinstance(member, dict) else member)
+            yield name
+            yield from _strings(member)
     elif isinstance(value, list):
         for member in value:
             yield from _strings(member)
