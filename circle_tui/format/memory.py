@@ -8,7 +8,6 @@ from circle_tui.format.objects import Obj
 MAX_DOCUMENT_BYTES = 24_000
 MAX_ENABLED = 20
 MAX_SPACE_BYTES = 48_000
-MAX_PATH_LENGTH = 2_000
 UNKNOWN_PATH_BYTES = 8_000
 
 

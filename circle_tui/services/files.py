@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from circle_tui.checks import credentials, text
 from circle_tui.checks.text import PLAIN
-from circle_tui.errors import CircleError
+from circle_tui.errors import CircleError, changed_meanwhile
 from circle_tui.format.kinds import MAX_NOTE_BYTES
 from circle_tui.i18n import _
 
@@ -93,11 +93,7 @@ def apply(edits: Sequence[FileEdit], *, new_mode: int = 0o666) -> None:
     edits = [edit for edit in edits if edit.changes]
     for edit in edits:
         if _content(edit.path, MAX_NOTE_BYTES) != edit.file.content:
-            raise CircleError(
-                "stale",
-                _("{item} changed meanwhile, so nothing was saved.").format(item=edit.path),
-                _("Look at it again, then repeat what you did."),
-            )
+            raise changed_meanwhile(edit.path)
         if edit.file.content is not None and not os.access(edit.path, os.W_OK):
             message = _("{path} is read-only, so nothing was saved.").format(path=edit.path)
             raise CircleError("unwritable", message, _("Make it writable, or edit it by hand."))

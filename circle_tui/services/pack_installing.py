@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from circle_tui.checks import credentials, packs, text
 from circle_tui.checks.packs import Blobs, File, Tree
-from circle_tui.errors import CircleError
+from circle_tui.errors import CircleError, changed_meanwhile
 from circle_tui.i18n import _
 from circle_tui.services import known_agents, pack_folders, pack_publishing
 from circle_tui.services.home import Home
@@ -151,11 +151,7 @@ def _place(plan: Install) -> str:
     tree = packs.unpack(plan.chosen.manifest, plan.blobs)
     with pack_folders.explained(_("Cannot write {path}: {cause}."), plan.folder):
         if _stamp(plan.folder) != plan.stamp:
-            raise CircleError(
-                "stale",
-                _("{item} changed meanwhile, so nothing was saved.").format(item=plan.folder),
-                _("Look at it again, then repeat what you did."),
-            )
+            raise changed_meanwhile(plan.folder)
         if pack_folders.differences(plan.folder, tree):
             pack_folders.place(tree, plan.folder, plan.backup)
         return pack_folders.stamp(plan.folder)

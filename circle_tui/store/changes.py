@@ -9,11 +9,10 @@ from typing import NamedTuple
 from circle_tui.checks.anchors import Anchoring
 from circle_tui.checks.content import State
 from circle_tui.checks.quotations import cited_by
-from circle_tui.errors import CircleError
+from circle_tui.errors import CircleError, changed_meanwhile
 from circle_tui.format.graph import bottom_up, check_edges
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Load, Obj, reissue, revision
-from circle_tui.i18n import _
 from circle_tui.store import index, items, rules
 from circle_tui.store.db import Db, Origin
 from circle_tui.store.items import Item
@@ -158,11 +157,7 @@ def reanchor(db: Db, change: Change, touched: list[str]) -> None:
 
 
 def stale(item: Item | None) -> CircleError:
-    return CircleError(
-        "stale",
-        _("{item} changed meanwhile, so nothing was saved.").format(item=item and item.label),
-        _("Look at it again, then repeat what you did."),
-    )
+    return changed_meanwhile(item and item.label)
 
 
 def _brought_up_to_date(db: Db, change: Change) -> tuple[list[Edit], str]:
