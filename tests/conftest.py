@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import AsyncExitStack
 
@@ -10,6 +11,9 @@ settings.load_profile("seeded")
 # Set before the package is imported: the language is chosen then, and so are the app's colours.
 os.environ["LANGUAGE"] = "en"
 os.environ.pop("NO_COLOR", None)
+
+gc.set_threshold(50_000)  # as the command line sets it
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process of a test compiles Circle again
 
 
 def pytest_addoption(parser):

@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when that command runs."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -97,6 +98,7 @@ class Circle(click.Group):
 @click.pass_context
 def main(ctx: click.Context, home: Path | None, profile: str | None) -> None:
     """Knowledge and memory for your coding agents. With no command, opens the app."""
+    gc.set_threshold(50_000)  # at the default, a fifth of the app's time goes to looking for cycles
     for name, value in [("home", home), ("profile", profile)]:
         inherited = ctx.get_parameter_source(name) is ParameterSource.ENVIRONMENT
         ctx.meta[f"inherited_{name}" if inherited else name] = value
