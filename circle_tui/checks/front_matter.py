@@ -1,6 +1,8 @@
 """A Markdown note's title, tags and marks."""
 
+import json
 import re
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from circle_tui.checks import marks
@@ -11,6 +13,7 @@ MAX_LENGTH = 16_000
 _BLOCK = re.compile(r"(?ms)---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
 _BLANK_LINE = re.compile(r"[ \t]*\n")
 _KNOWN = {"title", "tags", "layer", "lifecycle"}
+_PLAIN = re.compile(r"\w[\w./-]*")
 _HEADING = re.compile(r"\s*# +(.+)")
 
 
@@ -22,6 +25,7 @@ class FrontMatter(NamedTuple):
     end: int
     broken: bool
     marks: Marks
+    date: str
 
 
 def read(text: str) -> FrontMatter:
@@ -40,7 +44,21 @@ def read(text: str) -> FrontMatter:
         heading = _HEADING.match(start, end)
         title = heading[1].rstrip().removesuffix(" #") if heading else ""
     tags = _tags(named.get("tags"))
-    return FrontMatter(" ".join(title.split()), tags, end, fields is None, marks.read(named))
+    date = str(named.get("date") or named.get("created") or "")
+    return FrontMatter(" ".join(title.split()), tags, end, fields is None, marks.read(named), date)
+
+
+def with_fields(text: str, fields: Mapping[str, Any]) -> str:
+    """`text` with these fields set, or taken out where they are None. Other lines stay."""
+    end, newline = read(text).end, "\r\n" if "\r\n" in text[:MAX_LENGTH] else "\n"
+    opening, *inside, closing = text[:end].splitlines(keepends=True) or ["---" + newline] * 2
+    block = "".join(inside)
+    for name, value in fields.items():
+        block = re.sub(rf"(?im)^{name}[ \t]*:.*\n(?:[ \t-].*\n)*", "", block)
+        if value is not None:
+            plain = isinstance(value, str) and _PLAIN.fullmatch(value)
+            block += f"{name}: {value if plain else json.dumps(value, ensure_ascii=False)}{newline}"
+    return (opening + block + closing) * bool(block) + text[end:]
 
 
 def fields_of(block: str) -> dict[str, Any] | None:

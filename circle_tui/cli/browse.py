@@ -11,7 +11,7 @@ from circle_tui.cli.display import current_folder, iso, line, pairs, when
 from circle_tui.i18n import _, ngettext
 from circle_tui.services import browse, evidence, links
 from circle_tui.services import search as searching
-from circle_tui.services.addresses import HUB_ADDRESS, address, is_address
+from circle_tui.services.addresses import HUB_ADDRESS, is_address
 from circle_tui.services.home import Home
 
 STATUSES = ["current", "verified", "unverified", "enabled", "disabled"]
@@ -77,11 +77,10 @@ async def search(
     caveats = await evidence.caveats(home, [hit.item for hit in results.hits], current_folder())
     if wants_json():
         members = [
-            item.json()
-            | {"address": address(item)}
-            | {"snippet": snippet.text, "marks": snippet.marks, "line": snippet.line}
-            | _given(caveat=caveats.get(item.id))
-            for item, snippet, _marks in results.hits
+            hit.json()
+            | {"marks": hit.snippet.marks, "line": hit.snippet.line}
+            | _given(caveat=caveats.get(hit.item.id))
+            for hit in results.hits
         ]
         emit(members, "")
     else:

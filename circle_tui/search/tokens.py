@@ -6,6 +6,7 @@ them is indexed as its single characters and its overlapping pairs.
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import NamedTuple
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
@@ -14,6 +15,7 @@ MAX_TERMS = 128
 CJK = "\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff"
 _CJK = re.compile(f"[{CJK}]+")
 _WORD = re.compile(r"[^\W_]+")
+_SPACED = {code: chr(code) if chr(code).isalnum() else " " for code in range(128)}
 _ACCENTS = re.compile("[\u0300-\u036f]+")
 _SIGN = re.compile(r"[+#](?<=[a-z].)")  # far quicker to look for than the whole word
 _SIGNED_WORD = re.compile(r"\b([a-z]+)(\+\+|#)(?!\w)")
@@ -22,6 +24,7 @@ _APOSTROPHE_ENDING = re.compile(r"(?<=\w)['’](?:s|t|d|m|re|ve|ll)\b")
 _QUESTION_WORDS = re.compile(
     "为什么|什么|哪些|哪个|哪里|哪一|怎么样|怎么|怎样|如何|多少|[哪谁吗呢]"
 )
+_PARTICLES = re.compile("[我你们的了在做有些]")
 _STOP_WORDS = frozenset(
     """a about above after again all also am an and any are aren as at be because been before
     being below between both but by can could did didn do does doesn doing don down during each
@@ -34,17 +37,22 @@ _STOP_WORDS = frozenset(
 
 
 class Query(NamedTuple):
-    """Any of these may match. `prefix` is the word still being typed, if there is one."""
+    """Any of these may match. `prefix` is the word still being typed, if there is one.
+
+    The words in `titled` count only in a title.
+    """
 
     words: list[str]
     grams: list[str]
     phrases: list[str]
     prefix: str
+    titled: Sequence[str] = ()
 
     @property
     def expression(self) -> str:
         """FTS5 syntax. Terms hold only letters, digits and spaces, so quoting is enough."""
         terms = [f'"{term}"' for term in (*self.words, *self.grams, *self.phrases)[:MAX_TERMS]]
+        terms += [f'title:"{word}"' for word in self.titled]
         return " OR ".join([*terms, f'"{self.prefix}"*'] if self.prefix else terms)
 
 
@@ -68,6 +76,23 @@ def indexable(text: str) -> str:
 def words_of(text: str) -> set[str]:
     """What the index would hold of `text`, before stemming."""
     return set(_WORD.findall(indexable(text)))
+
+
+def written_words(indexed: str) -> set[str]:
+    """The words of what `indexable` gave, in scripts that have spaces."""
+    if indexed.isascii():  # several times quicker
+        return set(indexed.translate(_SPACED).split())
+    return set(_WORD.findall(_CJK.sub(" ", indexed)))
+
+
+def is_stop_word(word: str) -> bool:
+    return word in _STOP_WORDS
+
+
+def says_anything(folded: str) -> bool:
+    """Whether it has more than the words that any question has."""
+    rest = _PARTICLES.sub(" ", _QUESTION_WORDS.sub(" ", _APOSTROPHE_ENDING.sub("", folded)))
+    return not _STOP_WORDS.issuperset(_WORD.findall(rest))
 
 
 def parse_query(text: str, *, typing: bool = False) -> Query:

@@ -2,6 +2,7 @@
 
 import re
 
+from circle_tui.search.spans import Span
 from circle_tui.store.items import Item, address_of
 from circle_tui.store.items import is_address as is_address
 
@@ -11,5 +12,6 @@ HUB_ADDRESS = re.compile(
 )
 
 
-def address(item: Item) -> str:
-    return address_of(item.revision)
+def address(item: Item, span: Span | None = None) -> str:
+    """With `span`, of that passage only."""
+    return address_of(item.revision) + (f"#{span}" if span else "")

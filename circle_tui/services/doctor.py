@@ -8,6 +8,7 @@ from circle_tui.i18n import _
 from circle_tui.services.home import reads, writes
 from circle_tui.store import index
 from circle_tui.store.db import Db
+from circle_tui.store.words import PASSAGE_BITS
 
 
 @reads
@@ -37,11 +38,11 @@ def _bad_objects(db: Db) -> Iterator[str]:
 
 
 def _bad_index(db: Db) -> Iterator[str]:
-    out_of_step = """
+    out_of_step = f"""
         SELECT 1 FROM heads LEFT JOIN items ON id = item WHERE id IS NULL
             OR live AND NOT forked AND shown <> revisions
         UNION ALL SELECT 1 FROM items WHERE id NOT IN (SELECT item FROM heads)
-            OR live AND n NOT IN (SELECT id FROM words_docsize)
+            OR live AND n NOT IN (SELECT id >> {PASSAGE_BITS} FROM words_docsize)
             OR kind = 'folder' AND id NOT IN (SELECT id FROM folders)"""
     if db.value(out_of_step):
         yield _("The index does not match the objects; `circle doctor --rebuild` repairs that.")

@@ -1,14 +1,21 @@
 """Search over notes, entries and memories. It reads only the local store."""
 
-from typing import NamedTuple
+import re
+from datetime import date
+from typing import Any, NamedTuple
 
+from circle_tui.checks.marks import LAYERS, Marks
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
+from circle_tui.search import periods, sections, spans
 from circle_tui.search.snippets import Highlighter
 from circle_tui.search.snippets import Snippet as Snippet
-from circle_tui.search.tokens import parse_query
+from circle_tui.search.tokens import fold, parse_query, says_anything
+from circle_tui.services import ranking
+from circle_tui.services.addresses import address
 from circle_tui.services.home import reads
-from circle_tui.store import fulltext
+from circle_tui.services.ranking import POOL
+from circle_tui.store import fulltext, vocabulary
 from circle_tui.store.db import Db
 from circle_tui.store.fulltext import Candidate
 from circle_tui.store.fulltext import Filters as Filters
@@ -16,27 +23,47 @@ from circle_tui.store.items import Item
 from circle_tui.store.summary import summarise
 
 EVERYTHING = Filters()
-# This many of the best matches are arranged, whatever page is asked for, so that pages never
-# overlap or skip. The rest follow in the order of their words' scores.
-POOL = 100
+MOST_TYPOS = 8
+
+
+class Part(NamedTuple):
+    """The passage of a long note that matched, and the heading it is under."""
+
+    heading: str
+    span: spans.Span
 
 
 class Hit(NamedTuple):
     item: Item
     snippet: Snippet
     title_marks: list[tuple[int, int]]
+    part: Part | None = None
+    marks: Marks = Marks()
+
+    @property
+    def address(self) -> str:
+        return address(self.item, self.part.span if self.part else None)
+
+    def json(self) -> dict[str, Any]:
+        members = self.item.json() | {"address": self.address, "snippet": self.snippet.text}
+        if self.part:
+            members |= {"section": self.part.heading} if self.part.heading else {}
+            members |= {"lines": list(self.part.span[:2])}
+        return members
 
 
 class Results(NamedTuple):
     """`more`: there is a further page. `left_out` counts matches that are in conflict.
 
     `notice` is a sentence to show once with the results, when a part of search did not work.
+    `instead` is what was searched for, when the query found nothing and had a typo.
     """
 
     hits: list[Hit]
     more: bool
     left_out: int
     notice: str = ""
+    instead: str = ""
 
 
 def refuse_filters(filters: Filters) -> None:
@@ -56,33 +83,75 @@ def search(
     limit: int = 10,
     offset: int = 0,
     typing: bool = False,
+    by_layer: bool = False,
 ) -> Results:
-    """Best first. With `typing`, the last word may be unfinished."""
-    query = parse_query(text, typing=typing)
+    """Best first. With `typing`, the last word may be unfinished.
+
+    `by_layer` groups the page, and changes nothing about what is on it.
+    """
+    asked = periods.asked_for(fold(text), date.today())
+    period = asked.period if asked else None
+    only_a_time = bool(asked and not says_anything(asked.rest))
+    words = asked.rest if asked and asked.relative and not only_a_time else text
+    query, quick = vocabulary.completed(db, parse_query(words, typing=typing))
     if not query.expression:
         return Results([], False, 0)
-    candidates = fulltext.ranked(db, query, filters, POOL)
-    deeper = len(candidates) == POOL
+    candidates = ranking.pool(db, quick, filters, period)
+    deeper, instead = len(candidates) >= POOL or quick != query, ""
+    if not (candidates or deeper or only_a_time) and (typos := _typos(db, query)):
+        query = parse_query(_mended(words, typos))
+        candidates = ranking.pool(db, query, filters, period)
+        deeper, instead = len(candidates) >= POOL, _mended(text, typos) if candidates else ""
     # Scores by meaning are blended into `candidates` here, before anything is favoured.
     notice = ""
-    order = _arranged(candidates)
+    listed = period if only_a_time or not (candidates or deeper) else None
+    if listed:
+        candidates = ranking.with_all_from(db, candidates, listed, filters)
+        if candidates and not only_a_time:
+            notice = _("Nothing matches the words. These are from that time.")
+    order = ranking.successors_first(db, ranking.arranged(db, candidates, period), filters)
     end = offset + limit
-    if deeper and len(order) <= end:
-        placed = {each.item.id for each in order}
-        rest = fulltext.ranked(db, query, filters, end + 1)
-        order += [each for each in rest if each.item.id not in placed]
+    if len(order) <= end:
+        if listed:
+            order += [Candidate(item, 0) for item in fulltext.dated(db, listed, filters, end + 1)]
+        if deeper:
+            order += fulltext.ranked(db, query, filters, end + 1)
+        order = ranking.successors_first(db, order, filters)
     highlighter = Highlighter(query)
     hits = [_hit(db, each, highlighter) for each in order[offset:end]]
-    return Results(hits, len(order) > end, fulltext.in_conflict(db, query, filters), notice)
+    if by_layer:
+        hits.sort(key=lambda hit: [*LAYERS, None].index(hit.item.layer))
+    left_out = fulltext.in_conflict(db, query, filters)
+    return Results(hits, len(order) > end, left_out, notice, instead)
 
 
-def _arranged(candidates: list[Candidate]) -> list[Candidate]:
-    return sorted(candidates, key=lambda each: -each.score)
+def _typos(db: Db, query: Query) -> dict[str, str]:
+    """The words that are nowhere in the home, each with what was probably meant."""
+    unknown = [word for word in query.words[:MOST_TYPOS] if not fulltext.is_known(db, word)]
+    meant = {word: vocabulary.respelled(db, word) for word in unknown}
+    # A filter may have hidden the word that is still being typed, which is no reason to mend it.
+    if query.prefix and vocabulary.begins_any(db, query.prefix):
+        meant.pop(query.prefix, None)
+    return {word: other for word, other in meant.items() if other}
+
+
+def _mended(text: str, typos: dict[str, str]) -> str:
+    return re.sub(r"[^\W_]+", lambda word: typos.get(fold(word[0]), word[0]), text)
 
 
 def _hit(db: Db, candidate: Candidate, highlighter: Highlighter) -> Hit:
     item = candidate.item
     summary = summarise(db.load(item.revision), db.load)
-    return Hit(
-        item, highlighter.snippet(summary.body, summary.start), highlighter.marks(item.title)
-    )
+    text, title_marks = summary.body, highlighter.marks(item.title)
+    passages = sections.split(text, summary.start)
+    passage = passages[min(candidate.passage, len(passages) - 1)]
+    inside = text[passage.start : passage.end]
+    snippet = highlighter.snippet(inside, max(summary.start - passage.start, 0))
+    part = None
+    if title_marks and not (snippet.marks or highlighter.marks(passage.heading)):
+        snippet = highlighter.snippet(text[: passages[0].end], summary.start)  # the whole is meant
+    else:
+        snippet = snippet._replace(line=snippet.line + passage.first_line - 1)
+        if len(passages) > 1 and item.kind != "entry":
+            part = Part(passage.heading, spans.covering(text, passage.start, passage.end))
+    return Hit(item, snippet, title_marks, part, summary.marks)

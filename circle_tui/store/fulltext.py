@@ -4,12 +4,16 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from circle_tui.search.periods import Period
 from circle_tui.search.tokens import Query
 from circle_tui.store import items
 from circle_tui.store.db import Db
 from circle_tui.store.items import Item
+from circle_tui.store.words import PASSAGE_BITS
 
 _RANK = "bm25(words, 2, 1)"  # a word in the title counts twice
+_ITEM = f"(words.rowid >> {PASSAGE_BITS})"
+_DATED = "FROM dates WHERE at >= ? AND at < ?"
 _CONFLICTED = "SELECT n FROM items WHERE conflict IS NOT NULL"
 
 
@@ -21,6 +25,7 @@ class Filters(NamedTuple):
     status: str | None = None
     tag: str | None = None
     applies: Mapping[str, str] = {}
+    layer: str | None = None
 
 
 class Candidate(NamedTuple):
@@ -31,14 +36,60 @@ class Candidate(NamedTuple):
     passage: int = 0
 
 
-def ranked(db: Db, query: Query, filters: Filters, depth: int) -> list[Candidate]:
-    """The `depth` best matches by their words, without those in conflict."""
-    matches, values = _matches(db, query, filters)
+def ranked(
+    db: Db,
+    query: Query,
+    filters: Filters,
+    depth: int,
+    *,
+    during: Period | None = None,
+    log: bool = True,
+) -> list[Candidate]:
+    """The `depth` best items, each by its best passage, without those in conflict."""
+    matches, values = _matches(db, query, filters, log=log)
     if db.value(_CONFLICTED):
-        matches += f" AND +words.rowid NOT IN ({_CONFLICTED})"
-    best = f"SELECT words.rowid, -{_RANK} AS score {matches} ORDER BY score DESC, 1 LIMIT ?"
-    rows = db.run(best, *values, depth).fetchall()
-    return [Candidate(items.select(db, "i.n = ?", n)[0], score) for n, score in rows]
+        matches += f" AND {_ITEM} NOT IN ({_CONFLICTED})"
+    if during:
+        matches += f" AND {_ITEM} IN (SELECT n {_DATED})"
+        values += during.seconds
+    sql = f"SELECT words.rowid, -{_RANK} AS score {matches} ORDER BY score DESC, 1 LIMIT ?"
+    best: dict[int, tuple[float, int]] = {}
+    # Sorting only the first rows is quicker, and enough unless a few long notes fill them.
+    for limit in (3 * depth, -1):
+        seen = 0
+        for row, score in db.run(sql, *values, limit):
+            seen += 1
+            n, passage = divmod(row, 1 << PASSAGE_BITS)
+            best.setdefault(n, (score, passage))
+            if len(best) == depth:
+                break
+        if len(best) == depth or seen < limit:
+            break
+    found = _numbered(db, list(best))
+    return [Candidate(item, *how) for item, how in zip(found, best.values(), strict=True)]
+
+
+def dated(db: Db, period: Period, filters: Filters, depth: int) -> list[Item]:
+    """What is from that time, the latest first."""
+    conditions, values = _conditions(db, filters)
+    sql = (
+        "SELECT n FROM dates d CROSS JOIN items i USING (n) WHERE d.at >= ? AND d.at < ?"
+        f" AND i.conflict IS NULL AND i.kind <> 'pack' {conditions}"
+        " ORDER BY d.at DESC, d.n DESC LIMIT ?"
+    )
+    return _numbered(db, db.column(sql, *period.seconds, *values, depth))
+
+
+def dated_among(db: Db, period: Period, ids: Iterable[str]) -> set[str]:
+    sql = (
+        "SELECT i.id FROM items i CROSS JOIN dates d USING (n)"
+        " WHERE d.at >= ? AND d.at < ? AND i.id IN (SELECT value FROM json_each(?))"
+    )
+    return set(db.column(sql, *period.seconds, json.dumps(list(ids))))
+
+
+def is_known(db: Db, word: str) -> bool:
+    return bool(db.value("SELECT 1 FROM words WHERE words MATCH ?", f'"{word}"'))
 
 
 def in_conflict(db: Db, query: Query, filters: Filters) -> int:
@@ -46,7 +97,8 @@ def in_conflict(db: Db, query: Query, filters: Filters) -> int:
     if not db.value(_CONFLICTED):
         return 0
     matches, values = _matches(db, query, filters)
-    return int(db.value(f"SELECT count(*) {matches} AND +words.rowid IN ({_CONFLICTED})", *values))
+    sql = f"SELECT count(DISTINCT {_ITEM}) {matches} AND {_ITEM} IN ({_CONFLICTED})"
+    return int(db.value(sql, *values))
 
 
 def admitted(db: Db, ids: Iterable[str], filters: Filters) -> list[Item]:
@@ -56,10 +108,18 @@ def admitted(db: Db, ids: Iterable[str], filters: Filters) -> list[Item]:
     return items.select(db, among + conditions, json.dumps(list(ids)), *values)
 
 
-def _matches(db: Db, query: Query, filters: Filters) -> tuple[str, list[Any]]:
+def _numbered(db: Db, numbers: list[int]) -> list[Item]:
+    """These items, in this order."""
+    among = "i.n IN (SELECT value FROM json_each(?)) ORDER BY i.n"
+    found = dict(zip(sorted(numbers), items.select(db, among, json.dumps(numbers)), strict=True))
+    return [found[n] for n in numbers]
+
+
+def _matches(db: Db, query: Query, filters: Filters, *, log: bool = True) -> tuple[str, list[Any]]:
     conditions, values = _conditions(db, filters)
+    conditions += "" if log else " AND i.layer IS NOT 'log'"
     # Looking up the item of every match doubles the time, so it is done only to filter.
-    join = "CROSS JOIN items i ON i.n = words.rowid" if conditions else ""
+    join = f"CROSS JOIN items i ON i.n = {_ITEM}" if conditions else ""
     return f"FROM words {join} WHERE words MATCH ? {conditions}", [query.expression, *values]
 
 
@@ -72,6 +132,8 @@ def _conditions(db: Db, filters: Filters) -> tuple[str, list[Any]]:
         conditions.append((f"i.folder IN ({inside})", path, f"{path}/", f"{path}0"))
     if filters.kind:
         conditions.append(("i.kind = ?", filters.kind))
+    if filters.layer:
+        conditions.append(("i.layer = ?", filters.layer))
     if filters.status:
         conditions.append((f"{items.STATUS} = ?", filters.status))
     if filters.tag:

@@ -8,11 +8,12 @@ from circle_tui.checks import excerpts, marks, quotations, wikilinks
 from circle_tui.format.folders import Folder, Place, survey
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Obj
-from circle_tui.search.tokens import indexable
+from circle_tui.store import words
 from circle_tui.store.db import Db
 from circle_tui.store.items import IS_FOLDER
 from circle_tui.store.schema import INDEX, INDEX_TABLES, INDEX_VERSION
-from circle_tui.store.summary import Summary, links_in, quoted_project, summarise
+from circle_tui.store.summary import links_in, quoted_project, summarise
+from circle_tui.store.vocabulary import Tally
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _CAUSE = """CASE
@@ -47,19 +48,17 @@ def refresh(db: Db, items: Iterable[str]) -> None:
     old = db.run(
         f"SELECT n, shown FROM items WHERE id {_AMONG} AND live ORDER BY n", ids
     ).fetchall()
+    tally = Tally()
     for n, shown in old:
-        # The index holds no text, so forgetting a row takes the words it was given.
-        words = _words([summarise(db.load(id), db.load) for id in shown.split()])
-        db.run(
-            "INSERT INTO words (words, rowid, title, body) VALUES ('delete', ?, ?, ?)", n, *words
-        )
+        words.forget(db, n, [summarise(db.load(id), db.load) for id in shown.split()], tally)
         db.run("DELETE FROM links WHERE n = ?", n)
     db.run(f"DELETE FROM items WHERE id {_AMONG}", ids)
     db.run(f"DELETE FROM observations WHERE entry {_AMONG}", ids)
     db.run(f"DELETE FROM excerpts WHERE note {_AMONG}", ids)
     db.run(f"DELETE FROM citations WHERE entry {_AMONG}", ids)
     for item in changed:
-        _add(db, item)
+        _add(db, item, tally)
+    tally.save(db)
 
     new_neighbours, folders_added = _neighbours(db, ids)
     affected = {*changed, *neighbours, *new_neighbours}
@@ -81,14 +80,14 @@ def standing(db: Db, revision: Obj) -> quotations.Standing:
     return "conflict" if conflict else "current" if live and shown == revision.id else "changed"
 
 
-def _add(db: Db, item: str) -> None:
+def _add(db: Db, item: str, tally: Tally) -> None:
     heads = [db.load(head) for head in db.heads(item)]
     if not heads:
         return
     live = [head for head in heads if head.live]
     shown = live or [next(r for r in db.ancestry(head.id for head in heads) if r.live)]
     summaries = [summarise(revision, db.load) for revision in shown]
-    first, (title, _heading, body, tags, _start, said) = shown[0], summaries[0]
+    first, (title, _heading, body, tags, _start, said, _date) = shown[0], summaries[0]
     is_entry = first.kind is Kind.ENTRY
     applicability = first.body["content"]["applicability"] if is_entry else None
     origin = excerpts.provenance(body) if first.kind is Kind.NOTE else None
@@ -116,7 +115,7 @@ def _add(db: Db, item: str) -> None:
         said.scope or quoted_project(first, db.load),
     ).lastrowid
     if live:
-        db.run("INSERT INTO words (rowid, title, body) VALUES (?, ?, ?)", n, *_words(summaries))
+        words.add(db, n or 0, first, summaries, tally)
         for ground in first.body.get("grounds", ()):
             if cited := quotations.cited_by(ground):
                 db.run("REPLACE INTO citations VALUES (?, ?)", db.load(cited).item_id, item)
@@ -127,13 +126,6 @@ def _add(db: Db, item: str) -> None:
             db.run(
                 "REPLACE INTO links VALUES (?, ?, ?)", n, link.target, wikilinks.key(link.target)
             )
-
-
-def _words(summaries: list[Summary]) -> tuple[str, str]:
-    return (
-        indexable("\n".join(summary.heading for summary in summaries)),
-        indexable("\n".join(summary.body for summary in summaries)),
-    )
 
 
 def _neighbours(db: Db, ids: str) -> tuple[set[str], bool]:

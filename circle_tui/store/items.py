@@ -12,6 +12,7 @@ from circle_tui.format.folders import join
 from circle_tui.format.kinds import ITEM_KINDS, Kind
 from circle_tui.format.objects import Obj
 from circle_tui.i18n import _
+from circle_tui.search.spans import SPAN
 from circle_tui.store.db import Db
 
 # Several versions; a deleted folder that still holds something; two folders at one path or two
@@ -38,7 +39,7 @@ _ID = re.compile("[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 # 64 bits of a revision's id: among a million revisions, the odds that any two share them are
 # one in 37 million. The whole id is an address too.
 ADDRESS_DIGITS = 16
-_ADDRESS = re.compile(f"rev:((?:[0-9a-f][0-9a-f]){{{ADDRESS_DIGITS // 2},32}})")
+_ADDRESS = re.compile(f"rev:((?:[0-9a-f][0-9a-f]){{{ADDRESS_DIGITS // 2},32}})(?:#{SPAN})?")
 
 
 class Item(NamedTuple):

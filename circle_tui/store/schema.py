@@ -80,7 +80,17 @@ MIGRATIONS: list[list[str]] = [
 
 # Raise this with any change to the tables below, or to what is put in them.
 INDEX_VERSION = 3
-INDEX_TABLES = ("items", "folders", "citations", "observations", "excerpts", "links", "words")
+INDEX_TABLES = (
+    "items",
+    "folders",
+    "citations",
+    "observations",
+    "excerpts",
+    "links",
+    "words",
+    "vocabulary",
+    "dates",
+)
 INDEX = [
     # `shown` is the live heads or, for a deleted item, its last live revision.
     # `scope` is the key of the project that it is for: the one it names, or else its folder's.
@@ -130,6 +140,13 @@ INDEX = [
         n INTEGER, target TEXT, link_key TEXT NOT NULL, PRIMARY KEY (n, target)
     ) WITHOUT ROWID""",
     "CREATE INDEX links_key ON links (link_key)",
+    # Each word as it is written, with the number of passages and of their titles that hold it.
+    """CREATE TABLE vocabulary (
+        word TEXT PRIMARY KEY, passages INTEGER NOT NULL, titles INTEGER NOT NULL
+    ) WITHOUT ROWID""",
+    # The time that a live item is about, for a query that names one.
+    "CREATE TABLE dates (n INTEGER PRIMARY KEY, at REAL NOT NULL)",
+    "CREATE INDEX dates_at ON dates (at)",
     # It keeps no copy of the text, which the objects already hold.
     f"CREATE VIRTUAL TABLE words USING fts5(title, body, content='', tokenize='{TOKENIZER}')",
 ]

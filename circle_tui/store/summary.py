@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 from circle_tui.checks import excerpts, front_matter, marks, text, wikilinks
 from circle_tui.checks.content import text_of
 from circle_tui.checks.marks import Marks
+from circle_tui.format.kinds import OWN_KEY as OWN_KEY
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Load, Obj
 
 MAX_TITLE = 200
-# All that Circle adds to an entry lives under this one key of its data.
-OWN_KEY = "circle"
 
 
 class Summary(NamedTuple):
@@ -24,6 +23,7 @@ class Summary(NamedTuple):
     tags: tuple[str, ...] = ()
     start: int = 0
     marks: Marks = Marks()
+    date: str = ""
 
 
 def summarise(revision: Obj, load: Load) -> Summary:
@@ -35,6 +35,11 @@ def summarise(revision: Obj, load: Load) -> Summary:
     if revision.kind is Kind.MEMORY:
         return Summary(revision.name, revision.name, body)
     return Summary(revision.name or "/")
+
+
+def title_of(statement: str) -> str:
+    words = " ".join(statement[: MAX_TITLE * 2].split())
+    return words if len(words) <= MAX_TITLE else words[: MAX_TITLE - 1] + "…"
 
 
 def own_data(entry: Obj) -> dict[str, Any]:
@@ -69,7 +74,7 @@ def _note(note: Obj, body: str) -> Summary:
     front = front_matter.read(body)
     title = front.title[:MAX_TITLE] or stem
     heading = title if stem.replace("-", " ").lower() in title.lower() else f"{title} {stem}"
-    return Summary(title, heading, body, front.tags, front.end, front.marks)
+    return Summary(title, heading, body, front.tags, front.end, front.marks, front.date)
 
 
 def _entry(entry: Obj, statement: str, load: Load) -> Summary:
@@ -80,9 +85,8 @@ def _entry(entry: Obj, statement: str, load: Load) -> Summary:
     told = [tags, said.reason, said.correction, list(said.criteria)]
     searched = [{name: value for name, value in data.items() if name != OWN_KEY}, told]
     quotations = [load(g["quotation"]).data.decode(errors="replace") for g in entry.body["grounds"]]
-    words = " ".join(statement[: MAX_TITLE * 2].split())
     return Summary(
-        words if len(words) <= MAX_TITLE else words[: MAX_TITLE - 1] + "…",
+        title_of(statement),
         body="\n".join([statement, *quotations, *_strings(searched)]),
         tags=tuple(tag for tag in tags if isinstance(tag, str)) if isinstance(tags, list) else (),
         marks=said,

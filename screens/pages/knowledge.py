@@ -127,10 +127,10 @@ class KnowledgePage(ScopedPage):
         left_out = ngettext(
             "{n:,} in conflict left out", "{n:,} in conflict left out", results.left_out
         )
-        *named, applies = self.filters
+        *named, applies, layer = self.filters
         self._listing.border_subtitle = words.dotted(
             Text(left_out.format(n=results.left_out) if results.left_out else "", "warn"),
-            *(value or "" for value in named),
+            *(value or "" for value in [*named, layer]),
             *(f"{name}={value}" for name, value in applies.items()),
         )
         return results.hits

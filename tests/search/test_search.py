@@ -53,7 +53,7 @@ async def found(home, query, **filters):
 async def test_a_query_finds_its_note_first_and_marks_the_words(home, query, title, marked):
     for name, text in NOTES.items():
         await note(home, f"/{name}.md", text)
-    item, snippet, _ = (await search(home, query)).hits[0]
+    item, snippet, *_ = (await search(home, query)).hits[0]
     assert item.title == title
     assert " ".join(snippet.text[start:end] for start, end in snippet.marks) == marked
 
