@@ -34,8 +34,7 @@ _CHINESE_UNIT = f" ?个?(?P<unit>{'|'.join(_UNITS)})"
 # These stay text until they are needed: compiling them all would slow every command's start.
 _DATES = [
     rf"{_Y}[-_./](?P<month>[01]?[0-9])[-_./]{_D}",
-    r"(?<![0-9])(?P<year>(?:19|20)[0-9][0-9])(?P<month>[01][0-9])(?P<day>[0-3][0-9])"
-    r"(?:[0-9]{4}|[0-9]{6})?(?![0-9])",
+    r"(?<!\d)(?P<year>(?:19|20)\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)(?:\d{4}|\d{6})?(?!\d)",
     rf"{_Y} ?年 ?{_CHINESE_M}(?: ?{_D} ?[日号])?",
     rf"{_D} (?:of )?{_M},? {_Y}",
     rf"{_M} {_D},? ?{_Y}",

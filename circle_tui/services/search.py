@@ -10,7 +10,7 @@ from circle_tui.i18n import _
 from circle_tui.search import periods, sections, spans
 from circle_tui.search.snippets import Highlighter
 from circle_tui.search.snippets import Snippet as Snippet
-from circle_tui.search.tokens import fold, parse_query, says_anything
+from circle_tui.search.tokens import Query, fold, parse_query, says_anything
 from circle_tui.services import ranking
 from circle_tui.services.addresses import address
 from circle_tui.services.home import reads
