@@ -37,6 +37,7 @@ ACTIONS = {
     "deleted": _("Deleted"),
     "restored": _("Restored"),
     "resolved": _("Settled"),
+    "marked": _("Marked"),
     "anchored": _("Re-anchored"),
 }
 

@@ -26,6 +26,7 @@ COMMANDS = {
     "new": "write:new",
     "mkdir": "write:mkdir",
     "edit": "write:edit",
+    "mark": "write:mark",
     "mv": "write:mv",
     "rm": "write:rm",
     "restore": "write:restore",

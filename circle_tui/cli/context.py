@@ -21,14 +21,15 @@ async def context(
     home: Home, project: Path, budget: int | None, agent: str | None, hook: bool
 ) -> None:
     """Print the text that an agent gets at the start of a session."""
-    found = await session(home, project, budget=budget, agent=agent, hook=hook)
+    found = await session(home, project, budget=budget, agent=agent, hook=hook, record=True)
     if hook:
         answer = {"hookEventName": "SessionStart", "additionalContext": found.text}
         click.echo(json.dumps({"hookSpecificOutput": answer} if found.text else {}))
     elif wants_json():
         left_out = [each._asdict() for each in found.left_out]
         key = found.project and found.project.key
-        emit(found._asdict() | {"left_out": left_out, "project": key}, "")
+        layers = {layer: tally._asdict() for layer, tally in found.layers.items()}
+        emit(found._asdict() | {"left_out": left_out, "project": key, "layers": layers}, "")
     else:
         click.echo(found.text.encode(), nl=False)
         for each in found.left_out:

@@ -14,7 +14,7 @@ from circle_tui.services.browse import Item
 def line(item: Item, caveat: str | None = None) -> str:
     """A caveat takes the place of the status."""
     status = f"{item.status}: {item.reason.replace('_', ' ')}" if item.reason else item.status
-    status = caveat or status
+    status = caveat or (status if item.lifecycle == "current" else item.lifecycle)
     if item.kind == "entry":
         return f"{item.path}  {item.label}  [{status}]  {item.id}"
     path = item.path.rstrip("/") + "/" if item.kind == "folder" else item.path

@@ -2,24 +2,36 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
-from circle_tui.cli.common import NamedPath, ask, confirm, in_home, tell, yes_option
+from circle_tui.cli.common import FOLDER, NamedPath, P, ask, confirm, in_home, tell, yes_option
 from circle_tui.cli.display import current_folder, emit_item, pairs
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import browse, changes, editor, edits, entries, memory, trash
+from circle_tui.services import browse, changes, editor, edits, entries, lifecycle, memory, trash
 from circle_tui.services.changes import Change
 from circle_tui.services.home import Home
 
 file_option = click.option(
     "--file", type=click.File("rb"), help="Take the text from this file; - is standard input."
 )
+
+
+def mark_options(command: Callable[P, None]) -> Callable[P, None]:
+    for option in [
+        click.option("--criterion", "criteria", multiple=True, help="When a procedure has worked."),
+        click.option("--review", metavar="DATE", help="When to look at it again, as 2026-03-01."),
+        click.option("--confidence", metavar="|".join(lifecycle.CONFIDENCES)),
+        click.option("--everywhere", is_flag=True, help="For no one project."),
+        click.option("--layer", metavar="|".join(lifecycle.LAYERS)),
+    ]:
+        option(command)
+    return command
 
 
 @click.command()
@@ -35,6 +47,8 @@ file_option = click.option(
 @click.option(
     "--applies", multiple=True, callback=pairs, metavar="NAME=VALUE", help="Where it holds."
 )
+@click.option("--supersedes", metavar="REF", help="The entry or note that this one replaces.")
+@mark_options
 @in_home
 async def add(
     home: Home,
@@ -46,6 +60,8 @@ async def add(
     kind: str,
     tags: tuple[str, ...],
     applies: dict[str, str],
+    criteria: tuple[str, ...],
+    **marks: Any,
 ) -> None:
     """Add an entry: one statement, verified if its quotation is in its source."""
     here = current_folder()
@@ -62,8 +78,31 @@ async def add(
         kind=kind,
         tags=tags,
         applies=applies,
+        criteria=criteria or None,
+        **marks,
     )
     await save(home, change)
+
+
+@click.command()
+@click.argument("ref")
+@click.argument("state", required=False, type=click.Choice(lifecycle.LIFECYCLES))
+@click.option("--by", "successor", metavar="REF", help="What supersedes it.")
+@click.option("--reason", metavar="TEXT", help="Why it is no longer current.")
+@click.option("--correction", metavar="TEXT", help="What holds instead of a retracted one.")
+@click.option("--project", type=FOLDER, is_flag=False, flag_value=".", help="Only for this one.")
+@mark_options
+@in_home
+async def mark(
+    home: Home, ref: str, state: str | None, criteria: tuple[str, ...], **marks: Any
+) -> None:
+    """Set the lifecycle, layer or scope of an entry or a note. `current` undoes a lifecycle.
+
+    An empty value takes a mark off.
+    """
+    if marks["project"] and marks["everywhere"]:
+        raise click.UsageError(_("--project and --everywhere do not go together."))
+    await save(home, await lifecycle.mark(home, ref, state, criteria=criteria or None, **marks))
 
 
 @click.command()

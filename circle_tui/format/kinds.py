@@ -17,6 +17,8 @@ class Kind(StrEnum):
 
 ITEM_KINDS = (Kind.FOLDER, Kind.NOTE, Kind.ENTRY, Kind.MEMORY, Kind.PACK)
 CONTENT_KINDS = ("definition", "behaviour", "case", "defect", "observation", "procedure", "pitfall")
+# All that Circle adds to an entry lives under this one key of its data.
+OWN_KEY = "circle"
 
 MIB = 2**20
 MAX_CHUNK_BYTES = MIB

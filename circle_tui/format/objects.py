@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from circle_tui.format.canonical import Invalid, jcs, normalise, parse, sha256
-from circle_tui.format.kinds import MAX_CHUNK_BYTES, MAX_OBJECT_BYTES, Kind
+from circle_tui.format.kinds import MAX_CHUNK_BYTES, MAX_OBJECT_BYTES, OWN_KEY, Kind
 from circle_tui.i18n import _
 
 SCHEMA = "personal-sync-object@1"
@@ -150,6 +150,10 @@ def reissue(old: Obj, successor: Callable[[str], str]) -> Obj:
             {name: successor(v) if name in ("source", "entry") else v for name, v in ground.items()}
             for ground in state["grounds"]
         ]
+        data = state["content"]["data"]
+        if isinstance(own := data.get(OWN_KEY), dict) and isinstance(own.get("successor"), str):
+            own = own | {"successor": successor(own["successor"])}
+            state["content"] = state["content"] | {"data": data | {OWN_KEY: own}}
     item_id, parents = successor(old.item_id), [successor(parent) for parent in old.parents]
     if (item_id, parents, state) == (old.item_id, old.parents, old.state):
         return old

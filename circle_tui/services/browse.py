@@ -1,7 +1,7 @@
 """Listing and reading items, and their history."""
 
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from circle_tui.checks import text
 from circle_tui.checks.anchors import meaning
@@ -9,7 +9,7 @@ from circle_tui.checks.content import text_of
 from circle_tui.checks.quotations import cited_by
 from circle_tui.errors import CircleError
 from circle_tui.format.folders import join
-from circle_tui.format.kinds import Kind
+from circle_tui.format.kinds import OWN_KEY, Kind
 from circle_tui.format.objects import Load, Obj, note_bytes
 from circle_tui.i18n import _
 from circle_tui.services.home import reads
@@ -17,6 +17,7 @@ from circle_tui.store import items
 from circle_tui.store.db import Db
 from circle_tui.store.db import Origin as Origin
 from circle_tui.store.items import Item as Item
+from circle_tui.store.summary import own_data
 
 SHORTEST_REVISION = 6
 
@@ -183,7 +184,8 @@ def path_of(db: Db, revision: Obj, planned: dict[str, str] | None = None) -> str
 def action_of(new: Obj, load: Load) -> str:
     """Created, edited, renamed, moved, enabled, disabled, deleted, restored, resolved or anchored.
 
-    An entry is anchored when its quotations follow their sources to later versions.
+    An entry is marked when only its marks change, and anchored when its quotations follow their
+    sources to later versions.
     """
     parents = [load(parent) for parent in new.parents]
     if not new.live:
@@ -196,11 +198,18 @@ def action_of(new: Obj, load: Load) -> str:
     changed = {name for name, value in new.state.items() if value != old.state[name]}
     if changed == {"grounds"} and meaning(new, load) == meaning(old, load):
         return "anchored"
+    if changed == {"content"} and _apart_from_marks(new) == _apart_from_marks(old):
+        return "marked"
     if changed & {"chunks", "markdown", "content", "grounds", "manifest"}:
         return "edited"
     if "state" in changed:
         return str(new.body["state"])
     return "moved" if new.folder != old.folder else "renamed"
+
+
+def _apart_from_marks(entry: Obj) -> dict[str, Any]:
+    content: dict[str, Any] = entry.body["content"]
+    return content | {"data": content["data"] | {OWN_KEY: own_data(entry).get("tags")}}
 
 
 def _version(db: Db, ref: str, item: Item, revision: str | None) -> Obj:

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from circle_tui.checks.text import printable
@@ -14,6 +14,8 @@ WORTH_KEEPING = 16
 # Every wrapper is a `circle-` tag, and no text inside one may open or close such a tag. Writing
 # `&lt;` would not do: Gemini CLI escapes the real wrappers in just that way.
 _OWN_TAG = re.compile(r"(?:<|&lt;)(?=[^\w<]*circle-)", re.IGNORECASE)
+# A word's stem, a few digits, or any other one character but a space.
+_TOKEN = re.compile(r"[A-Za-z]{1,7}|[0-9]{1,2}|[^ ]")
 
 
 class Block(NamedTuple):
@@ -45,6 +47,65 @@ class Fitted(NamedTuple):
     text: str
     kept: list[Block]
     cuts: list[Cut]
+
+
+class Quota(NamedTuple):
+    """Parts of a limit: what a group gets if it has that much, and what it never passes."""
+
+    least: float = 0
+    most: float = 1
+
+
+def tokens(text: str) -> int:
+    """An estimate, since each model counts in its own way. It leans high."""
+    return max(len(_TOKEN.findall(text)), -(-size(text) // 4))
+
+
+def clipped(text: str, limit: int) -> str:
+    """Its start, within `limit` tokens."""
+    if tokens(text) <= limit:
+        return text
+    text = text[: limit * 4]
+    while text and tokens(text + "…") > limit:
+        text = text[: -1 - len(text) // 16]
+    return text.rstrip() + "…"
+
+
+def share(
+    groups: Mapping[str, Iterator[str]], limit: int, quotas: Mapping[str, Quota], spent: int = 0
+) -> dict[str, list[str]]:
+    """The first lines of each group that fit in `limit` tokens, of which `spent` are gone.
+
+    Each group gets its least. What is left goes to the groups in their order, each up to its most.
+    """
+    kept: dict[str, list[str]] = {name: [] for name in groups}
+    used = dict.fromkeys(groups, 0)
+    ahead = {name: next(lines, None) for name, lines in groups.items()}
+
+    def take(name: str, enough: float) -> None:
+        most = limit * quotas.get(name, Quota()).most
+        while (line := ahead[name]) and used[name] < enough:
+            cost = tokens(_inert(line))
+            if used[name] + cost > most or spent + sum(used.values()) + cost > limit:
+                return
+            kept[name].append(line)
+            used[name] += cost
+            ahead[name] = next(groups[name], None)
+
+    for name in groups:
+        take(name, limit * quotas.get(name, Quota()).least)
+    for name in groups:
+        take(name, limit)
+    return kept
+
+
+def evenly(wants: Sequence[int], room: int) -> list[int]:
+    """`room` in equal parts, where what one does not want goes to the others."""
+    given = [0] * len(wants)
+    for served, n in enumerate(sorted(range(len(wants)), key=wants.__getitem__)):
+        given[n] = min(wants[n], max(room, 0) // (len(wants) - served))
+        room -= given[n]
+    return given
 
 
 def size(text: str) -> int:

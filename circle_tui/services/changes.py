@@ -6,6 +6,7 @@ from circle_tui.checks.content import text_of
 from circle_tui.errors import CircleError
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Obj
+from circle_tui.services import labels
 from circle_tui.services.browse import action_of, path_of
 from circle_tui.services.home import reads, writes
 from circle_tui.store import items
@@ -17,7 +18,10 @@ from circle_tui.store.summary import summarise
 
 
 class Effect(NamedTuple):
-    """What one edit does to one item. `action` is as in history; `was` is a path it leaves."""
+    """What one edit does to one item. `action` is as in history; `was` is a path it leaves.
+
+    `marks` tells each mark of an entry that changes. A note's are in its text.
+    """
 
     action: str
     kind: str
@@ -26,6 +30,7 @@ class Effect(NamedTuple):
     was: str | None
     before: str
     after: str
+    marks: tuple[str, ...] = ()
 
 
 class Preview(NamedTuple):
@@ -58,6 +63,7 @@ def preview_in(db: Db, change: Change, limit: int = 50) -> Preview:
                 item.path if item and item.path != path else None,
                 text_of(before, load) if before else "",
                 text_of(new, load),
+                labels.changed(db, before, new, load, latest) if new.kind is Kind.ENTRY else (),
             )
         )
     return Preview(effects, len(change.edits) - len(effects))

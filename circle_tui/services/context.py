@@ -7,7 +7,7 @@ from circle_tui.checks import credentials
 from circle_tui.errors import CircleError
 from circle_tui.format.memory import MAX_SPACE_BYTES
 from circle_tui.i18n import _, ngettext
-from circle_tui.services import instructions, known_agents, projects
+from circle_tui.services import catalog, drops, instructions, known_agents, projects, settings
 from circle_tui.services.budget import Block, fit, note, size, start_of
 from circle_tui.services.filing import all_memories, belongs, filed_under
 from circle_tui.services.home import Home, reads
@@ -34,7 +34,10 @@ class LeftOut(NamedTuple):
 
 
 class Context(NamedTuple):
-    """`text` is exactly what an agent gets. Memory takes `used` of `limit` bytes in it."""
+    """`text` is exactly what an agent gets. Memory takes `used` of `limit` bytes in it.
+
+    `layers` says how much of each the catalog lists.
+    """
 
     text: str
     used: int
@@ -42,6 +45,7 @@ class Context(NamedTuple):
     left_out: list[LeftOut]
     conflicts: int
     project: Project | None
+    layers: dict[str, catalog.Tally]
 
 
 class TeamMemory(NamedTuple):
@@ -83,13 +87,19 @@ async def session(
     agent: str | None = None,
     hook: bool = False,
     team: TeamMemory | None = None,
+    record: bool = False,
 ) -> Context:
     """`project` is any folder in it. `agent` is a setup name, or an MCP client's own name.
 
     With `hook`, the text is no longer than that agent takes from its start-of-session hook.
-    Without `team`, the Hub is asked for it.
+    Without `team`, the Hub is asked for it. Pass `record` when an agent will get the text, so that
+    what its catalog dropped counts in the trend.
     """
-    return await _session(home, project, budget, agent, hook, team or await team_memory(home))
+    team, tokens = team or await team_memory(home), settings.load(home.path).catalog_tokens
+    found = await _session(home, project, budget, agent, hook, team, tokens)
+    if record and found.layers:
+        drops.record(home.path, found.project.key if found.project else None, found.layers)
+    return found
 
 
 @reads
@@ -100,6 +110,7 @@ def _session(
     agent: str | None,
     hook: bool,
     team: TeamMemory,
+    catalog_tokens: int,
 ) -> Context:
     limit = MAX_SPACE_BYTES if budget is None else max(0, min(budget, MAX_SPACE_BYTES))
     root = project and projects.top_of(project)
@@ -124,6 +135,10 @@ def _session(
     text = fitted.text + "".join(block.wrapped() for block in files) + "".join(loading.notes)
 
     most = known.hook.limit if hook and known and known.hook else None
+    if most and catalog_tokens:  # it gives way to memory and files; a token is at most 4 bytes
+        catalog_tokens = max(min(catalog_tokens, (most - _utf16_length(text)) // 4), 1)
+    listed = catalog.build(db, found, catalog_tokens)
+    text += listed.text
     if most and _utf16_length(text) > most:
         tail += note(_("This is only the start. Call Circle's session_context tool for all of it."))
         short = fit(
@@ -133,7 +148,7 @@ def _session(
         loading.left_out += [LeftOut(block.name, n, "budget", why) for block, n in short.cuts]
         text = short.text
     used = min(size(fitted.text), size(text))
-    return Context(text, used, limit, loading.left_out, conflicts, found)
+    return Context(text, used, limit, loading.left_out, conflicts, found, listed.layers)
 
 
 class _Loading:

@@ -1,25 +1,29 @@
 """Adding an entry: one statement, with the quotation that grounds it."""
 
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
-from circle_tui.checks import excerpts, quotations
+from circle_tui.checks import excerpts, marks, quotations
 from circle_tui.checks.anchors import Ground, quoted
 from circle_tui.checks.content import text_of
+from circle_tui.checks.marks import Marks
 from circle_tui.checks.parsers import TEXT_PARSER
 from circle_tui.errors import CircleError
 from circle_tui.format.kinds import CONTENT_KINDS as CONTENT_KINDS
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Load, Obj, blob, note_bytes, revision
 from circle_tui.i18n import _
+from circle_tui.services import labels, lifecycle, projects
 from circle_tui.services.code import WorkingFiles, excerpt
 from circle_tui.services.edits import settled, statement_of
 from circle_tui.services.home import reads
 from circle_tui.store import index, items
 from circle_tui.store.changes import Change
 from circle_tui.store.db import Db
-from circle_tui.store.summary import OWN_KEY
+from circle_tui.store.items import Item
+from circle_tui.store.summary import OWN_KEY, title_of
 
 
 @reads
@@ -36,6 +40,12 @@ def add(
     kind: str = "observation",
     tags: Sequence[str] = (),
     applies: Mapping[str, str] | None = None,
+    layer: str | None = None,
+    everywhere: bool = False,
+    confidence: str | None = None,
+    review: str | None = None,
+    criteria: Sequence[str] | None = None,
+    supersedes: str | None = None,
 ) -> Change:
     """`quote` is from the note or entry at `source`, or from `file` of the project at `project`.
 
@@ -46,6 +56,8 @@ def add(
 
     Adding a statement that the folder already holds adds only its new quotation, if any. That
     takes the place of those that the same source, or the project, no longer holds.
+
+    It is for the project that `project` is in, unless it is personal or for `everywhere`.
     """
     if source and file:
         raise CircleError(
@@ -68,19 +80,89 @@ def add(
     elif quote and source:
         grounds = [_ground(db, change, _versions(db, source), quote, line)]
     state = {"directory_id": change.folder(db, folder), "content": content, "grounds": grounds}
-    new = revision(Kind.ENTRY, str(uuid.uuid4()), (), state)
-    twin = next(iter(items.entries_saying(db, new.name, new.folder)), None)
-    if not twin:
+    options = partial(
+        lifecycle.with_options, layer=layer, confidence=confidence, review=review, criteria=criteria
+    )
+    said, old = options(Marks()), lifecycle.markable(db, supersedes) if supersedes else None
+    if not (everywhere or file or marks.filing_of(folder)):  # those two say the project themselves
+        said = said._replace(scope=_scope(db, said.layer, project, old or source))
+    if old and not layer:  # it takes the other's place
+        said = said._replace(layer=labels.marks_in(db, old.revision).layer)
+    new = revision(Kind.ENTRY, str(uuid.uuid4()), (), lifecycle.in_entry(state, Marks(), said))
+    if twin := _twin(db, new, said):
+        change = _joined(db, change, twin, grounds, files, options)
+    else:
         change.subject = change.add(new, ()).item_id
-        return change
-    old, load = db.load(twin.revision), change.loader(db)
-    if not grounds or _cites(grounds[0], twin.id, load):
-        return Change(twin.id)
-    kept = _still_needed(db, old, grounds[0], load, files)
-    added = [] if quoted(grounds[0], load) in {quoted(g, load) for g in kept} else grounds
-    if kept + added == old.body["grounds"]:
-        return Change(twin.id)
-    change.subject = change.revise(settled(twin), old.state | {"grounds": kept + added}).item_id
+    if old and old.id == change.subject:
+        message = _("That is what {item} says already.").format(item=old.label)
+        raise CircleError("cycle", message, _("Word what holds now, or supersede nothing."))
+    if old:
+        replaced = lifecycle.moved_on(
+            labels.marks_in(db, old.revision), "superseded", change.subject
+        )
+        lifecycle.revise(db, change, old, replaced)
+    return change
+
+
+def _scope(db: Db, layer: str | None, project: Path | None, like: Item | str | None) -> str | None:
+    """`like` is the item that it supersedes or else quotes, whose project comes first."""
+    if layer == "personal":
+        return None
+    other = items.find(db, like) if isinstance(like, str) else like
+    if other and (other.scope or (other is like and not layer)):
+        return other.scope
+    found = projects.find(project) if project else None
+    if not found and layer in ("project", "plan"):
+        raise CircleError(
+            "no_project",
+            _("The layer `{layer}` is a project's, and this is no git repository.").format(
+                layer=layer
+            ),
+            _("Work in the project's folder, or choose another layer."),
+        )
+    return found.key if found else None
+
+
+def _twin(db: Db, new: Obj, said: Marks) -> Item | None:
+    """The folder's entry that says the same, whatever its marks, unless it is another project's."""
+
+    def bare(entry: Obj, its: Marks) -> object:
+        return lifecycle.in_entry(entry.state, its, Marks())["content"]
+
+    named = "i.folder = ? AND i.live AND i.name = ? COLLATE NOCASE AND i.kind = 'entry'"
+    for item in items.select(db, named, new.folder, title_of(new.body["content"]["statement"])):
+        its = labels.marks_in(db, item.revision)
+        if its.scope in (None, said.scope) and bare(db.load(item.revision), its) == bare(new, said):
+            if item.lifecycle != "current":
+                raise CircleError(
+                    "not_current",
+                    _("Circle holds this already, as {why}").format(why=labels.caveat(db, item)),
+                    _("If it holds again, the user can mark {id} as current.").format(id=item.id),
+                )
+            return item
+    return None
+
+
+def _joined(
+    db: Db,
+    change: Change,
+    twin: Item,
+    grounds: list[Ground],
+    files: WorkingFiles,
+    options: Callable[[Marks], Marks],
+) -> Change:
+    """`change`, giving `twin` what is new to it."""
+    old, load, was = db.load(twin.revision), change.loader(db), labels.marks_in(db, twin.revision)
+    state = lifecycle.in_entry(old.state, was, options(was))
+    if grounds and not _cites(grounds[0], twin.id, load):
+        kept = _still_needed(db, old, grounds[0], load, files)
+        is_new = quoted(grounds[0], load) not in {quoted(ground, load) for ground in kept}
+        state["grounds"] = kept + grounds * is_new
+    if state["grounds"] == old.body["grounds"]:
+        change = Change()  # it needs no excerpt
+    if state != old.state:
+        change.revise(settled(twin), state)
+    change.subject = twin.id
     return change
 
 

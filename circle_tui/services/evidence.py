@@ -17,6 +17,7 @@ from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Load, Obj
 from circle_tui.i18n import _
 from circle_tui.services.home import reads
+from circle_tui.services.labels import caveat as lifecycle_caveat
 from circle_tui.store import items
 from circle_tui.store.db import Db
 from circle_tui.store.items import Item
@@ -73,14 +74,14 @@ class Observation(NamedTuple):
     parsers: list[str]
 
 
-@reads
-def caveats(db: Db, found: Sequence[Item], project: Path | None) -> dict[str, str]:
+def caveats_in(db: Db, found: Sequence[Item], project: Path | None) -> dict[str, str]:
     """A short label for each item that must not be taken at its word, by id.
 
     Cited code is looked for again in the working files of the project that `project` is in.
     For an earlier version of an item, pass the item with that `revision`.
     """
-    labels = {item.id: [label] for item in found if (label := _own_label(item))}
+    own = {item.id: [lifecycle_caveat(db, item), _own_label(item)] for item in found}
+    labels = {id: list(filter(None, parts)) for id, parts in own.items() if any(parts)}
     cited = db.run(_CITED_CODE, json.dumps([item.id for item in found])).fetchall()
     if cited and project:
         from circle_tui.services.code import WorkingFiles
@@ -90,6 +91,9 @@ def caveats(db: Db, found: Sequence[Item], project: Path | None) -> dict[str, st
             if label := _looked_up(files, Provenance(*origin), _quoted(db, note, citer)):
                 labels.setdefault(top, []).append(label)
     return {id: "; ".join(dict.fromkeys(parts)) for id, parts in labels.items()}
+
+
+caveats = reads(caveats_in)
 
 
 @reads

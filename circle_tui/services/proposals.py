@@ -66,7 +66,7 @@ def propose(db: Db, author: str, change: Change, project: Path | None = None) ->
     What could not be applied, a credential above all, is refused before it is kept. Cited code is
     looked for again in `project` whenever the proposal is shown.
     """
-    if not change.edits or _is_held(db, _subject(change)):
+    if not change.edits or (_is_held(db, _subject(change)) and not _others_revised(change)):
         return None
     with db.rehearsal():
         commit(db, memory.disabled(change) or change)  # a full memory is the person's to settle
@@ -215,6 +215,11 @@ def _subject(change: Change) -> Obj:
     return next((new for new in revisions if new.item_id == change.subject), revisions[-1])
 
 
+def _others_revised(change: Change) -> list[str]:
+    """The items besides its subject that it changes, such as one that it supersedes."""
+    return [new.item_id for new, old in change.edits if old and new.item_id != change.subject]
+
+
 def _is_held(db: Db, new: Obj) -> bool:
     """Whether `new` is an entry that some folder has already, with all its quotations, verified."""
     same = "i.digest = ? AND +i.live AND i.id <> ?"
@@ -240,6 +245,7 @@ def _gist(change: Change, db: Db) -> str:
         else ""
     )
     gist = [new.kind, new.parents, place, words, _verdicts(evidence.of_change(db, change))]
+    gist += [*summarise(new, change.loader(db)).marks.json().items(), *_others_revised(change)]
     return sha256(json.dumps(gist).encode())
 
 

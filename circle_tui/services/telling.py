@@ -19,6 +19,9 @@ def proposal_text(proposal: Proposal) -> str:
         lines.append(_("It has changed since; this is what would happen now."))
     for effect in proposal.preview.effects:
         lines += ["", _headline(effect), *differences(effect.before, effect.after)]
+        if effect.before == effect.after and effect.marks:
+            lines.append(f"= {effect.title}")
+        lines += effect.marks
     if proposal.tags:
         lines += ["", tagged(proposal)]
     if proposal.preview.more:

@@ -99,11 +99,13 @@ def commit(db: Db, change: Change, via: str | None = None) -> str:
         if db.heads(new.item_id) != expected:
             raise stale(items.by_id(db, new.item_id))
         check_edges(new, load)
+        rules.check_log(db, new, load)
         db.put(new, origin)
         db.set_heads(new.item_id, db.unite([*expected, new.id]))
     index.refresh(db, (edit.revision.item_id for edit in edits))
 
     rules.check_places(db, [edit.revision for edit in edits])
+    rules.check_successors(db, [edit.revision for edit in edits])
     if memory_before is not None:
         rules.check_memory(db, memory_before)
     return change.subject

@@ -3,6 +3,7 @@
 import re
 
 from circle_tui.checks import credentials
+from circle_tui.checks.content import text_of
 from circle_tui.errors import CircleError
 from circle_tui.format import memory
 from circle_tui.format.canonical import jcs
@@ -13,6 +14,7 @@ from circle_tui.format.shapes import utf16_length
 from circle_tui.i18n import _
 from circle_tui.store import items
 from circle_tui.store.db import Db
+from circle_tui.store.summary import summarise
 
 MAX_NAME = 300
 
@@ -80,6 +82,42 @@ def check_places(db: Db, revisions: list[Obj]) -> None:
         raise CircleError(
             "cycle", _("A folder cannot go inside itself."), _("Choose a folder outside it.")
         )
+
+
+def check_log(db: Db, new: Obj, load: Load) -> None:
+    """Before it is stored. Settling a conflict, which has several parents, may choose any text."""
+    logged = "SELECT 1 FROM items WHERE id = ? AND said_layer = 'log' AND live"
+    if not (new.live and len(new.parents) == 1 and db.value(logged, new.item_id)):
+        return
+    before, after = (
+        text_of(each, load)[summarise(each, load).start :].replace("\r\n", "\n")
+        for each in (load(new.parents[0]), new)
+    )
+    if not after.startswith(before.rstrip()):
+        raise CircleError(
+            "append_only",
+            _("{item} is in the log, which is only added to.").format(
+                item=items.find(db, new.item_id).label
+            ),
+            _("Add to its end, or first mark it as being in another layer."),
+        )
+
+
+def check_successors(db: Db, revisions: list[Obj]) -> None:
+    """Once the index shows a change. A ring that sync brought in does not stop other edits."""
+    chain = """WITH RECURSIVE later (id) AS (
+        SELECT successor FROM items WHERE id = ?1
+        UNION SELECT successor FROM later JOIN items USING (id)
+    ) SELECT 1 FROM later WHERE id = ?1"""
+    for new in revisions:
+        if new.live and new.parents and db.value(chain, new.item_id):
+            named = {summarise(old, db.load).marks.successor for old in map(db.load, new.parents)}
+            if (item := items.find(db, new.item_id)).successor not in named:
+                raise CircleError(
+                    "cycle",
+                    _("{item} would come to supersede itself.").format(item=item.label),
+                    _("First mark its successor as current again."),
+                )
 
 
 def folder_parents(db: Db) -> dict[str, set[str]]:

@@ -62,7 +62,18 @@ def build(home: Home, here: Path) -> Server:
         return reply(await recall.read(home, here, address, cursor))
 
     async def entry(
-        call: Call, statement: str, source: str, quote: str, file: str, folder: str, tags: list[str]
+        call: Call,
+        statement: str,
+        source: str,
+        quote: str,
+        file: str,
+        folder: str,
+        tags: list[str],
+        layer: str,
+        supersedes: str,
+        confidence: str,
+        review: str,
+        criteria: list[str],
     ) -> Proposal | None:
         change = await entries.add(
             home,
@@ -73,6 +84,12 @@ def build(home: Home, here: Path) -> Server:
             file=Path(file) if file else None,
             project=here,
             tags=tags,
+            kind="procedure" if criteria else "observation",
+            layer=layer or None,
+            supersedes=supersedes or None,
+            confidence=confidence or None,
+            review=review or None,
+            criteria=criteria or None,
         )
         return await proposals.propose(home, client_name(call), change, here)
 
@@ -86,10 +103,16 @@ def build(home: Home, here: Path) -> Server:
         file: Short = "",
         folder: Name = "",
         tags: Annotated[list[Name], Field(max_length=20)] = [],  # noqa: B006 - copied per call
+        layer: Literal["", "project", "plan", "personal", "reflection", "log"] = "",
+        supersedes: str = "",
+        confidence: Literal["", "low", "medium", "high"] = "",
+        review: str = "",
+        criteria: list[str] = [],  # noqa: B006
     ) -> CallToolResult:
         """Propose one lasting fact. Ground it with `quote`, copied exactly from `source` (a note's
-        address or path) or from `file` (a path in this project). Status `pending`: it
-        waits for the user in Circle; do not retry."""
+        address or path) or from `file` (a path in this project). It is this project's unless
+        `personal`. `supersedes`: address it replaces. `review`: a date. `criteria`: when a
+        procedure has worked. Status `pending`: it waits for the user in Circle; do not retry."""
         return reply(await outcome(home, proposal, answer))
 
     async def remembered(call: Call, title: str, text: str, this_project: bool) -> Proposal | None:
@@ -128,11 +151,12 @@ def build(home: Home, here: Path) -> Server:
     async def session_context(
         call: Call, project: Short = "", refresh: bool = False
     ) -> CallToolResult:
-        """The user's memory and the project's instructions. Call once at the start, unless already
-        given. The text stays fixed until `refresh`."""
+        """The user's memory, a catalog and the project's instructions. Call once at the start,
+        unless already given. The text stays fixed until `refresh`."""
         key = recall.within_reach(here, project), await recall.refreshed(home)
         if refresh or key not in frozen:
-            frozen[key] = (await context.session(home, key[0], agent=client_name(call))).text
+            given = await context.session(home, key[0], agent=client_name(call), record=True)
+            frozen[key] = given.text
         return reply({"text": frozen[key]}, frozen[key])
 
     workflows.add_to(server, home, here)

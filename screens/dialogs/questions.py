@@ -26,6 +26,7 @@ _VERBS = {
     "deleted": _("Move to the trash"),
     "restored": _("Restore"),
     "resolved": _("Settle"),
+    "marked": _("Mark"),
     "anchored": _("Re-anchor"),
 }
 
@@ -81,6 +82,7 @@ def change_blocks(*previews: Preview) -> list[Block]:
         # The text of one deleted note helps to be sure of it; a whole folder's hides the list.
         if effect.action != "deleted" or len(effects) == 1:
             changed = diff.blocks(revealed(effect.before), revealed(effect.after))
+            changed += [block(words.line(revealed(mark), "warn")) for mark in effect.marks]
             found += [*changed, block()] if changed and effect is not effects[-1] else changed
     if more := sum(preview.more for preview in previews):
         found.append(block(Text(_("… and {n:,} more").format(n=more), "muted")))
