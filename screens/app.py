@@ -14,6 +14,7 @@ from circle_tui.screens.dialogs.progress import Progress
 from circle_tui.screens.dialogs.questions import Notice
 from circle_tui.screens.pages.base import Page, key
 from circle_tui.screens.pages.conflicts import ConflictsPage
+from circle_tui.screens.pages.health import HealthPage
 from circle_tui.screens.pages.knowledge import KnowledgePage
 from circle_tui.screens.pages.memory import MemoryPage
 from circle_tui.screens.pages.review import ReviewPage
@@ -35,6 +36,7 @@ PAGES: list[type[Page]] = [
     ReviewPage,
     SyncPage,
     WorkflowsPage,
+    HealthPage,
     WelcomePage,
 ]
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from circle_tui.format.canonical import normal_text
@@ -26,9 +26,18 @@ def find(text: str) -> list[Wikilink]:
     """Each distinct link outside code, in order."""
     if "[[" not in text:
         return []
-    inner = (match[2] for prose in _outside_fences(text) for match in _LINK.finditer(prose))
-    links = (parse(link) for link in dict.fromkeys(inner) if link)
+    links = map(parse, dict.fromkeys(match[2] for match in _matches(text)))
     return [link for link in links if link.target or link.heading]
+
+
+def retargeted(text: str, old: str, new: str) -> str:
+    """`text` with its links to `old` leading to `new`, and nothing else changed."""
+    parts, done = [], 0
+    for match in _matches(text):
+        if parse(match[2]).target == old:
+            parts += [text[done : match.start(2)], match[2].replace(old, new, 1)]
+            done = match.end(2)
+    return "".join([*parts, text[done:]])
 
 
 def parse(inner: str) -> Wikilink:
@@ -74,13 +83,19 @@ def _folded(path: str) -> str:
     return normal_text(path).lower().removesuffix(".md")
 
 
-def _outside_fences(text: str) -> list[str]:
+def _matches(text: str) -> Iterator[re.Match[str]]:
+    found = (match for span in outside_fences(text) for match in _LINK.finditer(text, *span))
+    return (match for match in found if match[2])
+
+
+def outside_fences(text: str) -> list[tuple[int, int]]:
+    """Where each stretch between blocks of code starts and ends."""
     prose, start, opened = [], 0, ""
     for fence in _FENCE.finditer(text):
         marks, rest = fence.groups()
         if not opened and not (marks[0] == "`" and "`" in rest):
-            prose.append(text[start : fence.start()])
+            prose.append((start, fence.start()))
             opened = marks
         elif opened and marks.startswith(opened) and not rest.strip():
             start, opened = fence.end(), ""
-    return prose if opened else [*prose, text[start:]]
+    return prose if opened else [*prose, (start, len(text))]

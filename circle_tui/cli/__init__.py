@@ -46,6 +46,10 @@ COMMANDS = {
     "share": "team:share",
     "team": "team:team_",
     "inbox": "team:inbox_",
+    "lint": "lint:lint_",
+    "fix": "lint:fix",
+    "outcome": "lint:outcome",
+    "promote": "lint:promote",
     "doctor": "doctor:doctor",
     "hub": "hub:hub",
 }

@@ -13,7 +13,8 @@ from circle_tui.store.db import Db
 class Act(NamedTuple):
     """`lines` say all that `calls` do, and `done` that they did it. A notice has no calls.
 
-    `pins` are personal items, each with the revision that was shown.
+    `pins` are personal items, each with the revision that was shown. An `outcome` stays in
+    this home: an entry, a session, and whether it worked there.
     """
 
     title: str
@@ -22,6 +23,7 @@ class Act(NamedTuple):
     done: str
     calls: list[dict[str, Any]]
     pins: dict[str, str] = {}  # noqa: RUF012 - never changed
+    outcome: tuple[str, str, bool] | None = None
 
     @property
     def text(self) -> str:
@@ -50,6 +52,10 @@ def refuse_credentials(*texts: str | None) -> None:
 
 async def perform(home: Home, act: Act) -> list[dict[str, Any]]:
     """The Hub's result for each call. One refusal does not stop the others, and is then raised."""
+    if act.outcome:
+        from circle_tui.services import uses
+
+        await uses.judge(home, *act.outcome)
     if not act.calls:
         return []
     from circle_tui.services.asking import asking

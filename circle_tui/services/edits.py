@@ -25,8 +25,7 @@ def make_folder(db: Db, path: str) -> Change:
     return change
 
 
-@reads
-def new_note(db: Db, path: str, content: str | bytes) -> Change:
+def new_note_in(db: Db, path: str, content: str | bytes) -> Change:
     """`content` is text as typed, or a file's bytes. A name with no ending gets `.md`."""
     folder, _slash, name = path.rpartition("/")
     rules.check_name(name, Kind.NOTE)
@@ -39,6 +38,9 @@ def new_note(db: Db, path: str, content: str | bytes) -> Change:
     place = {"directory_id": change.folder(db, folder), "name": name}
     change.subject = change.create(Kind.NOTE, *with_bytes(place, content, media_type)).item_id
     return change
+
+
+new_note = reads(new_note_in)
 
 
 @reads

@@ -96,11 +96,13 @@ def caveats_in(db: Db, found: Sequence[Item], project: Path | None) -> dict[str,
 caveats = reads(caveats_in)
 
 
-@reads
-def grounds(db: Db, ref: str, project: Path | None = None) -> list[Ground]:
+def grounds_in(db: Db, ref: str, project: Path | None = None) -> list[Ground]:
     """Of the entry at `ref`. With `project`, code that is gone counts as a changed source."""
     entry = db.load(items.find_version(db, ref).revision)
     return _in_project(project, _grounds(db, entry, db.load, {}))
+
+
+grounds = reads(grounds_in)
 
 
 def of_change(db: Db, change: "Change", project: Path | None = None) -> list[Ground]:

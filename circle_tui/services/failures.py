@@ -33,6 +33,13 @@ class Log(NamedTuple):
     latest: list[Failure]
     totals: dict[str, int]
 
+    @property
+    def summary(self) -> str:
+        if not self.totals:
+            return _("No unexpected failure is logged.")
+        totals = ", ".join(f"{part} {n:,}" for part, n in self.totals.items())
+        return _("Unexpected failures: {totals}.").format(totals=totals)
+
 
 def record(home: Path, part: str, error: BaseException | str) -> None:
     """Never raises. `part` is a fixed name, such as `meaning` or `catalog`."""
@@ -43,10 +50,8 @@ def record(home: Path, part: str, error: BaseException | str) -> None:
             sql = "INSERT INTO latest VALUES (NULL, ?, ?, ?)"
             n = db.execute(sql, (time.time(), part, message)).lastrowid
             db.execute("DELETE FROM latest WHERE n <= ? - ?", (n, KEPT))
-            db.execute(
-                "INSERT INTO totals VALUES (?, 1) ON CONFLICT (part) DO UPDATE SET count = count + 1",
-                (part,),
-            )
+            sql = "INSERT INTO totals VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1"
+            db.execute(sql, (part,))
 
 
 @contextmanager
@@ -54,7 +59,7 @@ def survived(home: Path, part: str) -> Iterator[None]:
     """Logs whatever the block raises, and goes on after it."""
     try:
         yield
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - the unexpected is what this is for
         record(home, part, error)
 
 

@@ -12,7 +12,7 @@ from circle_tui.errors import CircleError
 from circle_tui.format.kinds import Kind
 from circle_tui.i18n import _
 from circle_tui.services import pack_folders
-from circle_tui.services.home import Home, writes
+from circle_tui.services.home import Home, reads, writes
 from circle_tui.services.pack_status import Pack, find
 from circle_tui.store import packs as kept
 from circle_tui.store.changes import Change, commit
@@ -52,8 +52,13 @@ async def add(home: Home, folder: Path) -> Plan:
     return await home.store.read(_plan, folder, tree, left_out, skill)
 
 
-@writes
-def save(db: Db, plan: Plan) -> Pack:
+@reads
+def of_files(db: Db, tree: Tree) -> Plan:
+    """For a pack that Circle wrote itself, which is in no folder."""
+    return _plan(db, Path(), tree, {}, packs.check(tree))
+
+
+def save_in(db: Db, plan: Plan) -> Pack:
     if plan.change.edits:
         commit(db, plan.change)
     kept.keep(db, plan.manifest, plan.blobs)
@@ -65,6 +70,9 @@ def save(db: Db, plan: Plan) -> Pack:
             digest = packs.digest_of(plan.manifest)
             kept.set_placed(db, plan.id, placed._replace(digest=digest, stamp=stamp))
     return find(db, plan.id)
+
+
+save = writes(save_in)
 
 
 def _plan(db: Db, folder: Path, tree: Tree, left_out: dict[str, str], skill: Skill) -> Plan:

@@ -18,10 +18,7 @@ def proposal_text(proposal: Proposal) -> str:
     if proposal.overtaken:
         lines.append(_("It has changed since; this is what would happen now."))
     for effect in proposal.preview.effects:
-        lines += ["", _headline(effect), *differences(effect.before, effect.after)]
-        if effect.before == effect.after and effect.marks:
-            lines.append(f"= {effect.title}")
-        lines += effect.marks
+        lines += effect_lines(effect)
     if proposal.tags:
         lines += ["", tagged(proposal)]
     if proposal.preview.more:
@@ -32,6 +29,13 @@ def proposal_text(proposal: Proposal) -> str:
     if not proposal.grounds and any(e.kind == "entry" for e in proposal.preview.effects):
         lines += ["", _("It cites no source, so it will be unverified.")]
     return revealed(printable("\n".join(lines)))
+
+
+def effect_lines(effect: Effect) -> list[str]:
+    lines = ["", _headline(effect), *differences(effect.before, effect.after)]
+    if effect.before == effect.after and effect.marks:
+        lines.append(f"= {effect.title}")
+    return [*lines, *effect.marks]
 
 
 def tagged(proposal: Proposal) -> str:

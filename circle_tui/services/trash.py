@@ -23,8 +23,7 @@ def delete(db: Db, ref: str) -> Change:
     return change
 
 
-@reads
-def restore(db: Db, ref: str, revision: str | None = None) -> Change:
+def restore_in(db: Db, ref: str, revision: str | None = None) -> Change:
     """Bring an item back from the trash, or back to an earlier revision, as a new revision."""
     item = settled(items.find(db, ref, trash=True))
     if item.live and revision is None:
@@ -42,6 +41,9 @@ def restore(db: Db, ref: str, revision: str | None = None) -> Change:
         if not item.live or state != now.state:
             bring_back(db, change, item, state)
     return change
+
+
+restore = reads(restore_in)
 
 
 def bring_back(db: Db, change: Change, item: Item, state: State, *blobs: Obj) -> None:

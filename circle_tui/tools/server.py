@@ -8,7 +8,7 @@ from mcp.server.mcpserver import Resolve
 from mcp_types import CallToolResult, ToolAnnotations
 from pydantic import Field
 
-from circle_tui.services import context, entries, memory, proposals, recall, search
+from circle_tui.services import context, entries, memory, proposals, recall, search, uses
 from circle_tui.services.home import Home
 from circle_tui.services.proposals import Proposal
 from circle_tui.services.search import Filters
@@ -34,6 +34,7 @@ def build(home: Home, here: Path) -> Server:
     """`here` is where the agent works. No argument can make it cite a file from elsewhere."""
     server = Server("circle", instructions=INSTRUCTIONS, version=version("circle-tui"))
     frozen: dict[tuple[Path, object], str] = {}
+    session = uses.Session(home)
 
     @server.tool(annotations=READS)
     async def knowledge_search(
@@ -44,13 +45,14 @@ def build(home: Home, here: Path) -> Server:
         status: Literal["verified", "unverified"] | None = None,
         tag: Name = "",
         applies: Annotated[dict[str, str], Field(max_length=20)] | None = None,
+        layer: Literal["", "project", "plan", "personal", "reflection", "log"] = "",
         scope: Literal["mine", "team", "shared"] = "mine",
         cursor: str = "",
     ) -> CallToolResult:
         """Search the user's knowledge by words or a question, best first. Heed `caveat`.
         `verified` means the quotation is in its source, not that it is true.
         The scopes team and shared hold other people's entries, and take no filters."""
-        filters = Filters(folder or None, kind, status, tag or None, applies or {})
+        filters = Filters(folder or None, kind, status, tag or None, applies or {}, layer or None)
         if scope != "mine":
             search.refuse_filters(filters)
             return reply(await recall.find_on_hub(home, query, scope, limit, cursor))
@@ -59,7 +61,10 @@ def build(home: Home, here: Path) -> Server:
     @server.tool(annotations=READS)
     async def knowledge_read(address: Short, cursor: str = "") -> CallToolResult:
         """Read an item by address or path, or list a folder. Pass `next` as cursor to go on."""
-        return reply(await recall.read(home, here, address, cursor))
+        found = await recall.read(home, here, address, cursor)
+        if found.get("kind") == "entry" and "id" in found:
+            await session.note([found["id"]])
+        return reply(found)
 
     async def entry(
         call: Call,
@@ -74,7 +79,11 @@ def build(home: Home, here: Path) -> Server:
         confidence: str,
         review: str,
         criteria: list[str],
+        worked: bool | None,
     ) -> Proposal | None:
+        if worked is not None:
+            act = await uses.reported(home, source, session.name, worked, statement)
+            return await proposals.propose_act(home, client_name(call), act, str(act.outcome))
         change = await entries.add(
             home,
             statement,
@@ -91,7 +100,9 @@ def build(home: Home, here: Path) -> Server:
             review=review or None,
             criteria=criteria or None,
         )
-        return await proposals.propose(home, client_name(call), change, here)
+        if proposal := await proposals.propose(home, client_name(call), change, here):
+            await session.note([change.subject], "produced")
+        return proposal
 
     @server.tool(annotations=PROPOSES)
     async def knowledge_write(
@@ -108,11 +119,13 @@ def build(home: Home, here: Path) -> Server:
         confidence: Literal["", "low", "medium", "high"] = "",
         review: str = "",
         criteria: list[str] = [],  # noqa: B006
+        worked: bool | None = None,
     ) -> CallToolResult:
         """Propose one lasting fact. Ground it with `quote`, copied exactly from `source` (a note's
         address or path) or from `file` (a path in this project). It is this project's unless
         `personal`. `supersedes`: address it replaces. `review`: a date. `criteria`: when a
-        procedure has worked. Status `pending`: it waits for the user in Circle; do not retry."""
+        procedure has worked. `worked` instead reports on following the one at `source`.
+        Status `pending`: it waits for the user in Circle; do not retry."""
         return reply(await outcome(home, proposal, answer))
 
     async def remembered(call: Call, title: str, text: str, this_project: bool) -> Proposal | None:

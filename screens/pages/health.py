@@ -1,0 +1,216 @@
+"""How recall stands, and what needs upkeep."""
+
+import asyncio
+from contextlib import suppress
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from rich.table import Table
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.worker import Worker
+
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
+from circle_tui.screens import words
+from circle_tui.screens.dialogs.questions import change_blocks
+from circle_tui.screens.pages.base import Page, key
+from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets.reader import Block, Reader, block
+from circle_tui.screens.widgets.rows import Rows
+from circle_tui.services import changes, failures
+from circle_tui.services.browse import Item
+
+if TYPE_CHECKING:  # these load when the page is first opened, and not with the app
+    from circle_tui.services.health import Health
+    from circle_tui.services.lint import Finding, Report
+
+# A check that takes longer goes on behind the page, which then takes keys again.
+PATIENCE_SECONDS = 0.5
+OTHERS_SHOWN = 20
+_SIGNS = {
+    "active": ("✓", "good"),
+    "without_input": ("·", "muted"),
+    "degraded": ("!", "warn"),
+    "disabled": ("○", "muted"),
+    "unknown": ("?", "bad"),
+}
+
+
+class Row(NamedTuple):
+    """The first row is recall's, and has no finding. `heading` is set where a kind starts."""
+
+    finding: "Finding | None"
+    heading: str
+
+
+class HealthPage(Page):
+    NAME = "health"
+    AUTO_FOCUS = "#findings"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("f", "health fix", _("Fix")),
+        Binding("n", "kind(1)", _("Next kind")),
+        Binding("p", "kind(-1)", _("Previous kind"), show=False),
+        Binding("a", "everywhere", _("All folders")),
+        Binding("r", "again", _("Check again")),
+        Binding("c", "clear", _("Empty the log")),
+        Binding("escape", "app.do('knowledge list')", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.items: Rows[Row] = Rows(
+            self._draw,
+            lambda row: row.finding and row.finding.id,
+            lines=2,
+            id="findings",
+            classes="pane",
+        )
+        self.items.empty = _("Checking…")
+        self._reader = Reader(id="finding", classes="pane")
+        self._health: Health | None = None
+        self._report: Report | None = None
+        self._everywhere = self._outdated = False
+        self._checking: Worker[None] | None = None
+        self._checked = asyncio.Event()
+
+    def body(self) -> ComposeResult:
+        yield Horizontal(self.items, self._reader)
+
+    @property
+    def finding(self) -> "Finding | None":
+        return self.items.current.finding if self.items.current else None
+
+    @property
+    def selected(self) -> Item | None:
+        return self.finding.item if self.finding else None
+
+    def offers(self, command: str) -> bool:
+        return command != "health fix" or bool(self.finding and self.finding.fix)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return {
+            "kind": len(self.items.rows) > 1,
+            "everywhere": self._everywhere or bool(self._report and self._report.collections),
+            "clear": not self.finding and bool(self._health and self._health.log.totals),
+        }.get(action, True)
+
+    async def load(self) -> None:
+        self._outdated = True
+        if self._checking is None or self._checking.is_finished:
+            self._checked.clear()
+            self._checking = self.run_worker(self._check())
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._checked.wait(), PATIENCE_SECONDS)
+
+    async def _check(self) -> None:
+        from circle_tui.services import health, lint
+
+        app = shell(self)
+        self.items.border_title = _("Checking…")
+        while self._outdated:
+            self._outdated = False
+            try:
+                report = await lint.run(app.home, app.project, everywhere=self._everywhere)
+            except CircleError as error:
+                report = lint.Report([], {}, [str(error)])
+            self._report, self._health = report, await health.check(app.home, app.project)
+            rows = [Row(None, _("Recall"))]
+            for kind, title in lint.KINDS.items():
+                found = report.of(kind)
+                heading = f"{title} ({len(found):,})"
+                rows += [Row(each, "" if n else heading) for n, each in enumerate(found)]
+            self.items.show(rows)
+            await self._show_selected()
+        self.items.border_title = words.dotted(
+            _("Health"), _("{n:,} to look at").format(n=len(self.items.rows) - 1)
+        )
+        self._checked.set()
+
+    def _draw(self, row: Row) -> list[Text]:
+        if row.finding:
+            subject = Text("  ") + words.line(row.finding.short)
+            said = Text("    ") + words.line(row.finding.message, "muted")
+            return [Text(row.heading, "heading"), subject] if row.heading else [subject, said]
+        assert self._health
+        signs = [Text(*_SIGNS[part.state]) for part in self._health.parts]
+        troubled = [p.title for p in self._health.parts if p.state in ("degraded", "unknown")]
+        said = words.line(", ".join(troubled) or _("Nothing is degraded"), "muted")
+        return [Text(row.heading, "heading"), Text(" ").join([Text(" "), *signs, said])]
+
+    async def _show_selected(self) -> None:
+        finding = self.finding
+        blocks = await self._about(finding) if finding else self._recall()
+        if finding is self.finding:  # else the cursor has moved on meanwhile
+            self._reader.border_title = words.line(finding.title if finding else _("Recall"))
+            self._reader.show(blocks)
+        self.refresh_bindings()
+
+    def _recall(self) -> list[Block]:
+        from circle_tui.services.health import STATES
+
+        if not (self._health and self._report):
+            return []
+        table = Table.grid(padding=(0, 2))
+        for part in self._health.parts:
+            sign, style = _SIGNS[part.state]
+            state = Text(f"{sign} {STATES[part.state]}", style)
+            table.add_row(Text(part.title), words.dotted(state, words.plain(part.detail, "muted")))
+        log = self._health.log
+        lines = [words.plain(each, "bad") for each in self._report.failed]
+        lines += [words.plain(self._report.passed_over, "muted")] * bool(self._report.collections)
+        lines += map(words.plain, self._health.trend_lines)
+        lines.append(words.plain(log.summary, "warn" if log.totals else "muted"))
+        lines += [words.dotted(words.when(f.at), f.part, words.line(f.message)) for f in log.latest]
+        return [block(table), block(), *map(block, lines)]
+
+    async def _about(self, finding: "Finding") -> list[Block]:
+        from circle_tui.services import lint
+
+        lines = [words.line(finding.subject, "bold"), words.plain(finding.message)]
+        others = finding.involved
+        lines += [words.line(f"  {other.label}", "muted") for other in others[:OTHERS_SHOWN]]
+        if more := len(others[OTHERS_SHOWN:]):
+            lines.append(Text("  " + _("… and {n:,} more").format(n=more), "muted"))
+        blocks = list(map(block, lines))
+        if finding.fix:
+            blocks += [block(), block(Text.assemble(("f ", "key"), words.line(finding.fix.label)))]
+        if finding.fix and finding.fix.plan:
+            home = shell(self).home
+            try:
+                preview = await changes.preview(home, await lint.plan(home, finding))
+                blocks += await asyncio.to_thread(change_blocks, preview)
+            except CircleError as error:
+                blocks.append(block(words.refusal(error)))
+        return blocks
+
+    @on(Rows.Moved)
+    def _moved(self) -> None:
+        shell(self).work(self._show_selected)
+
+    @on(Rows.Chosen)
+    def _chosen(self) -> None:
+        from circle_tui.screens.flows.common import reveal_any
+
+        if self.selected:
+            shell(self).work(reveal_any, shell(self), self.selected)
+        else:
+            self.set_focus(self._reader)
+
+    def action_kind(self, by: int) -> None:
+        at = self.items.cursor
+        starts = [n for n, row in enumerate(self.items.rows) if row.heading][::by]
+        self.items.action_step(next((n for n in starts if (n - at) * by > 0), starts[0]) - at)
+
+    def action_everywhere(self) -> None:
+        self._everywhere = not self._everywhere
+        self.action_again()
+
+    def action_again(self) -> None:
+        shell(self).work(self.load)
+
+    def action_clear(self) -> None:
+        failures.clear(shell(self).home.path)
+        self.action_again()
