@@ -9,6 +9,7 @@ from circle_tui.checks.text import printable
 from circle_tui.cli.common import emit, in_home, tell, wants_json
 from circle_tui.cli.display import current_folder, iso, line, pairs, when
 from circle_tui.i18n import _, ngettext
+from circle_tui.search import spans
 from circle_tui.services import browse, evidence, links
 from circle_tui.services import search as searching
 from circle_tui.services.addresses import HUB_ADDRESS, is_address
@@ -52,6 +53,8 @@ async def ls(home: Home, folder: str, recursive: bool, trash: bool) -> None:
     metavar="NAME=VALUE",
     help="Only entries that apply there.",
 )
+@click.option("--layer", type=click.Choice(searching.LAYERS))
+@click.option("--by-layer", is_flag=True, help="Group the results by layer.")
 @click.option("--scope", type=click.Choice(["mine", "team", "shared"]), default="mine")
 @in_home
 async def search(
@@ -64,16 +67,22 @@ async def search(
     status: str | None,
     tag: str | None,
     applies: dict[str, str],
+    layer: str | None,
+    by_layer: bool,
     scope: Literal["mine", "team", "shared"],
 ) -> None:
     """Search notes, entries and memories, best first. QUERY is plain text, or a whole question."""
-    filters = searching.Filters(folder, kind, status, tag, applies)
+    filters = searching.Filters(folder, kind, status, tag, applies, layer)
     if scope != "mine":
         from circle_tui.cli.team import search_hub
 
         searching.refuse_filters(filters)
         return await search_hub(home, " ".join(query), scope, limit, offset)
-    results = await searching.search(home, " ".join(query), filters, limit=limit, offset=offset)
+    results = await searching.search(
+        home, " ".join(query), filters, limit=limit, offset=offset, by_layer=by_layer
+    )
+    for remark in results.remarks:
+        tell(remark)
     caveats = await evidence.caveats(home, [hit.item for hit in results.hits], current_folder())
     if wants_json():
         members = [
@@ -84,8 +93,11 @@ async def search(
         ]
         emit(members, "")
     else:
-        for hit in results.hits:
-            heading = printable(line(hit.item, caveats.get(hit.item.id)))
+        for n, hit in enumerate(results.hits):
+            if by_layer and (not n or hit.item.layer != results.hits[n - 1].item.layer):
+                click.secho("\n" * bool(n) + f"{hit.item.layer or _('other')}:", bold=True)
+            part = f"  § {hit.part.label}  {hit.address}" if hit.part else ""
+            heading = printable(line(hit.item, caveats.get(hit.item.id)) + part)
             click.echo(click.style(heading, fg="cyan") + f"\n  {_marked(hit.snippet)}")
         if results.more:
             tell(_("For more, add --offset {offset}").format(offset=offset + limit))
@@ -119,10 +131,15 @@ async def show(home: Home, ref: str, raw: bool, revision: str | None) -> None:
     item = await browse.get(home, ref, trash=pinned)
     if len(item.heads) > 1 and not pinned:
         tell(_("It has several versions, and this is one of them; see `circle conflicts`."))
+    span = spans.in_address(ref)
+    if span and (raw or revision):
+        raise click.UsageError(_("--raw and --revision are for a whole item; leave out the `#`."))
     if raw:
         sys.stdout.buffer.write(await browse.raw(home, ref, revision))
         return
     document, here = await browse.read(home, ref, revision), current_folder()
+    if span:
+        document = document._replace(text=span.of(document.text))
     shown = item._replace(revision=document.revision)
     caveat = (await evidence.caveats(home, [shown], here)).get(item.id)
     grounds = await evidence.grounds(home, document.address, here)
@@ -130,6 +147,7 @@ async def show(home: Home, ref: str, raw: bool, revision: str | None) -> None:
     observed = await evidence.observation(home, shown)
     members = {"text": document.text, "revision": document.revision, "address": document.address}
     more = _given(
+        passage=span and ref,
         caveat=caveat,
         quotations=list(map(_ground_json, grounds)),
         checked_with=observed and {"rule": observed.rule, "parsers": observed.parsers},
@@ -145,7 +163,9 @@ async def show(home: Home, ref: str, raw: bool, revision: str | None) -> None:
     emit(item.json() | members | more, "\n".join(lines))
     # What surrounds a note's text goes to standard error, so that the text can be piped.
     around = [f"[{caveat}]"] if caveat and item.kind != "entry" else []
-    if not wants_json() and (around := around + _link_lines(linked)):
+    whole = _("This is one passage. For the whole: circle show {address}")
+    around += [whole.format(address=document.address)] if span else _link_lines(linked)
+    if not wants_json() and around:
         tell("\n".join(["", *around]))
 
 

@@ -74,11 +74,14 @@ class Period(NamedTuple):
 
 
 class Asked(NamedTuple):
-    """`rest` is the query without its time. `relative` words depend on the day they are said."""
+    """`rest` is the query without its time.
+
+    `date` is the time's words, unless their meaning depends on the day that they are said.
+    """
 
     period: Period
     rest: str
-    relative: bool
+    date: str
 
 
 def date_in(text: str) -> date | None:
@@ -94,8 +97,8 @@ def asked_for(text: str, today: date) -> Asked | None:
         if found := re.search(pattern, text):
             parts = found.groupdict()
             with suppress(ValueError):
-                period, relative = _phrase(parts, today), bool(parts.keys() & {"unit", "named"})
-                return Asked(period, text.replace(found[0], " "), relative)
+                words = "" if parts.keys() & {"unit", "named"} else found[0]
+                return Asked(_phrase(parts, today), text.replace(found[0], " "), words)
     return None
 
 
@@ -106,7 +109,7 @@ def _date(text: str) -> Asked | None:
             with suppress(ValueError):
                 first = date(int(found["year"]), _number(found["month"]), int(day or 1))
                 period = _around(first, "day" if day else "month")
-                return Asked(period, text.replace(found[0], " "), relative=False)
+                return Asked(period, text.replace(found[0], " "), found[0])
     return None
 
 

@@ -15,6 +15,7 @@ from circle_tui.format.kinds import CONTENT_KINDS as CONTENT_KINDS
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Load, Obj, blob, note_bytes, revision
 from circle_tui.i18n import _
+from circle_tui.search import spans
 from circle_tui.services import labels, lifecycle, projects
 from circle_tui.services.code import WorkingFiles, excerpt
 from circle_tui.services.edits import settled, statement_of
@@ -37,7 +38,7 @@ def add(
     line: int | None = None,
     file: Path | None = None,
     project: Path | None = None,
-    kind: str = "observation",
+    kind: str | None = None,
     tags: Sequence[str] = (),
     applies: Mapping[str, str] | None = None,
     layer: str | None = None,
@@ -67,6 +68,9 @@ def add(
         raise CircleError(
             "incomplete", _("A quotation and its source go together."), _("Give both, or neither.")
         )
+    kind = kind or ("procedure" if criteria else "observation")
+    if criteria:
+        lifecycle.check_procedure(kind)
     content = {
         "kind": kind,
         "statement": statement_of(statement),
@@ -78,6 +82,8 @@ def add(
         note = excerpt(db, change, files, file, quote)
         grounds = [_ground(db, change, [note], quote, excerpts.HEADER_LINES + 1)]
     elif quote and source:
+        if not line and (span := spans.in_address(source)):
+            line = (span.first_line + span.last_line) // 2
         grounds = [_ground(db, change, _versions(db, source), quote, line)]
     state = {"directory_id": change.folder(db, folder), "content": content, "grounds": grounds}
     options = partial(
@@ -112,7 +118,7 @@ def _scope(db: Db, layer: str | None, project: Path | None, like: Item | str | N
     if other and (other.scope or (other is like and not layer)):
         return other.scope
     found = projects.find(project) if project else None
-    if not found and layer in ("project", "plan"):
+    if not found and layer in lifecycle.PROJECT_LAYERS:
         raise CircleError(
             "no_project",
             _("The layer `{layer}` is a project's, and this is no git repository.").format(

@@ -3,8 +3,8 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from circle_tui.search.periods import Period
-from circle_tui.search.tokens import Query
+from circle_tui.search.periods import Asked, Period
+from circle_tui.search.tokens import Query, parse_query
 from circle_tui.store import fulltext
 from circle_tui.store.db import Db
 from circle_tui.store.fulltext import Candidate, Filters
@@ -19,15 +19,16 @@ NOT_CURRENT = 0.8
 LOG_LINES = 2
 
 
-def pool(db: Db, query: Query, filters: Filters, period: Period | None) -> list[Candidate]:
+def pool(db: Db, query: Query, filters: Filters, asked: Asked | None) -> list[Candidate]:
     """The best matches, and those that a crowd of log lines or of other times would keep out."""
     found = fulltext.ranked(db, query, filters, POOL)
     if len(found) == POOL:
         if not filters.layer and sum(map(_is_log, found)) > POOL // 2:
             found += fulltext.ranked(db, query, filters, POOL, log=False)
-        if period:
-            found += fulltext.ranked(db, query, filters, POOL, during=period)
-    return list({each.item.id: each for each in found}.values())
+        if asked:
+            found += fulltext.ranked(db, query, filters, POOL, during=asked.period)
+    found = list({each.item.id: each for each in found}.values())
+    return _dates_credited(db, found, asked, filters) if asked and asked.date else found
 
 
 def with_all_from(
@@ -70,6 +71,17 @@ def successors_first(db: Db, order: list[Candidate], filters: Filters) -> list[C
         for id in reversed(line):
             placed.setdefault(id, line[id])
     return list(placed.values())
+
+
+def _dates_credited(
+    db: Db, found: list[Candidate], asked: Asked, filters: Filters
+) -> list[Candidate]:
+    """To be from April 2020 is worth at least as much as to hold the word "2020"."""
+    timely = fulltext.dated_among(db, asked.period, (each.item.id for each in found))
+    if not (timely and (mentions := fulltext.ranked(db, parse_query(asked.date), filters, 1))):
+        return found
+    credit = mentions[0].score / IN_PERIOD
+    return [each._replace(score=each.score + credit * (each.item.id in timely)) for each in found]
 
 
 def _log_thinned(order: Iterable[Candidate]) -> Iterator[Candidate]:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
+from circle_tui.search import spans
 from circle_tui.services import browse, evidence, projects, search
 from circle_tui.services.addresses import HUB_ADDRESS, address, is_address
 from circle_tui.services.browse import Item
@@ -23,9 +24,14 @@ async def find(
     found = await search.search(home, query, filters, limit=limit, offset=offset)
     hits = [hit for hit in found.hits if _is_offered(hit.item, project)]
     caveats = await evidence.caveats(home, [hit.item for hit in hits], project)
-    results = [_members(hit.item, caveats) | {"snippet": hit.snippet.text} for hit in hits]
+    results = [_members(hit.item, caveats) | hit.json() for hit in hits]
     reply = {"results": results, "next": str(offset + limit) if found.more else None}
-    return reply | ({"left_out_in_conflict": found.left_out} if found.left_out else {})
+    more = {
+        "left_out_in_conflict": found.left_out,
+        "searched_instead": found.instead,
+        "notice": found.notice,
+    }
+    return reply | {name: value for name, value in more.items() if value}
 
 
 async def find_on_hub(
@@ -55,6 +61,11 @@ async def read(home: Home, project: Path, ref: str, cursor: str) -> dict[str, An
     if not _is_offered(item, project):
         message = _("This memory is disabled, deleted, in conflict or for another project.")
         raise CircleError("withheld", message, _("The user can see it in Circle."))
+    part = {}
+    if span := spans.in_address(ref):
+        text = span.of(text)
+        note = _("This is one passage. Read {address} for the whole.")
+        part = {"passage": ref, "note": note.format(address=document.address)}
     if item.kind == "folder":
         inside = [each for each in await browse.ls(home, item.id) if _is_offered(each, project)]
         labels = await evidence.caveats(home, inside, project)
@@ -68,7 +79,7 @@ async def read(home: Home, project: Path, ref: str, cursor: str) -> dict[str, An
     elif document.revision != item.revision:
         earlier = _("This is an earlier version; `address` is the latest one.")
         caveats[item.id] = f"{earlier} ({caveats[item.id]})" if item.id in caveats else earlier
-    return _members(item, caveats) | _page(text, cursor)
+    return _members(item, caveats) | part | _page(text, cursor)
 
 
 def _page(text: str, cursor: str) -> dict[str, Any]:

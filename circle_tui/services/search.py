@@ -4,7 +4,7 @@ import re
 from datetime import date
 from typing import Any, NamedTuple
 
-from circle_tui.checks.marks import LAYERS, Marks
+from circle_tui.checks.marks import LAYERS as LAYERS
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.search import periods, sections, spans
@@ -14,7 +14,6 @@ from circle_tui.search.tokens import Query, fold, parse_query, says_anything
 from circle_tui.services import ranking
 from circle_tui.services.addresses import address
 from circle_tui.services.home import reads
-from circle_tui.services.ranking import POOL
 from circle_tui.store import fulltext, vocabulary
 from circle_tui.store.db import Db
 from circle_tui.store.fulltext import Candidate
@@ -32,13 +31,18 @@ class Part(NamedTuple):
     heading: str
     span: spans.Span
 
+    @property
+    def label(self) -> str:
+        first, last = self.span[:2]
+        lines = _("line {first}") if first == last else _("lines {first}–{last}")
+        return ", ".join(filter(None, [self.heading, lines.format(first=first, last=last)]))
+
 
 class Hit(NamedTuple):
     item: Item
     snippet: Snippet
     title_marks: list[tuple[int, int]]
     part: Part | None = None
-    marks: Marks = Marks()
 
     @property
     def address(self) -> str:
@@ -64,6 +68,12 @@ class Results(NamedTuple):
     left_out: int
     notice: str = ""
     instead: str = ""
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a person should be told beside the hits."""
+        mended = _("Searched for “{words}” instead.").format(words=self.instead)
+        return list(filter(None, [self.instead and mended, self.notice]))
 
 
 def refuse_filters(filters: Filters) -> None:
@@ -92,16 +102,19 @@ def search(
     asked = periods.asked_for(fold(text), date.today())
     period = asked.period if asked else None
     only_a_time = bool(asked and not says_anything(asked.rest))
-    words = asked.rest if asked and asked.relative and not only_a_time else text
+    words = asked.rest if asked and not (asked.date or only_a_time) else text
     query, quick = vocabulary.completed(db, parse_query(words, typing=typing))
     if not query.expression:
         return Results([], False, 0)
-    candidates = ranking.pool(db, quick, filters, period)
-    deeper, instead = len(candidates) >= POOL or quick != query, ""
+    candidates = ranking.pool(db, quick, filters, asked)
+    deeper, instead = len(candidates) >= ranking.POOL or quick != query, ""
     if not (candidates or deeper or only_a_time) and (typos := _typos(db, query)):
         query = parse_query(_mended(words, typos))
-        candidates = ranking.pool(db, query, filters, period)
-        deeper, instead = len(candidates) >= POOL, _mended(text, typos) if candidates else ""
+        candidates = ranking.pool(db, query, filters, asked)
+        deeper, instead = (
+            len(candidates) >= ranking.POOL,
+            _mended(text, typos) if candidates else "",
+        )
     # Scores by meaning are blended into `candidates` here, before anything is favoured.
     notice = ""
     listed = period if only_a_time or not (candidates or deeper) else None
@@ -154,4 +167,4 @@ def _hit(db: Db, candidate: Candidate, highlighter: Highlighter) -> Hit:
         snippet = snippet._replace(line=snippet.line + passage.first_line - 1)
         if len(passages) > 1 and item.kind != "entry":
             part = Part(passage.heading, spans.covering(text, passage.start, passage.end))
-    return Hit(item, snippet, title_marks, part, summary.marks)
+    return Hit(item, snippet, title_marks, part)

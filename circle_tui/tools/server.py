@@ -93,7 +93,6 @@ def build(home: Home, here: Path) -> Server:
             file=Path(file) if file else None,
             project=here,
             tags=tags,
-            kind="procedure" if criteria else "observation",
             layer=layer or None,
             supersedes=supersedes or None,
             confidence=confidence or None,

@@ -30,10 +30,12 @@ async def search_(app: Shell, text: str) -> None:
         page.set_focus(page.remote.query_box if page.remote.scope else page.query_box)
 
 
-@command("knowledge filter", "", _("Narrow the search by folder, kind, status or tag"))
+@command("knowledge filter", "", _("Narrow the search by folder, kind, status, tag or layer"))
 async def filter_(app: Shell, _rest: str) -> None:
-    async def chosen(folder: str, kind: str, status: str, tag: str, applies: str) -> search.Filters:
-        for value, allowed in [(kind, KINDS), (status, STATUSES)]:
+    async def chosen(
+        folder: str, kind: str, status: str, tag: str, applies: str, layer: str
+    ) -> search.Filters:
+        for value, allowed in [(kind, KINDS), (status, STATUSES), (layer, search.LAYERS)]:
             if value and value.lower() not in allowed:
                 message = _("“{value}” is not one of: {allowed}.")
                 raise CircleError("usage", message.format(value=value, allowed=", ".join(allowed)))
@@ -41,7 +43,7 @@ async def filter_(app: Shell, _rest: str) -> None:
             await browse.get(app.home, folder)
         return search.Filters(
             *(folder or None, kind.lower() or None, status.lower() or None),
-            *(tag.lstrip("#") or None, pairs(applies)),
+            *(tag.lstrip("#") or None, pairs(applies), layer.lower() or None),
         )
 
     page = await app.go(KnowledgePage)
@@ -54,10 +56,20 @@ async def filter_(app: Shell, _rest: str) -> None:
         Field(_("Status"), now.status or "", ", ".join(STATUSES)),
         Field(_("Tag"), now.tag or "", _("any")),
         Field(_("Applies to"), " ".join(map("=".join, now.applies.items())), _("NAME=VALUE")),
+        Field(_("Layer"), now.layer or "", ", ".join(search.LAYERS)),
     ]
     if filters := await app.ask(Form(_("Search only"), fields, chosen)):
         page.filters = filters
         await search_(app, page.query_box.value)
+
+
+@command("knowledge group", "", _("Group what a search finds by layer, or stop"))
+async def group(app: Shell, _rest: str) -> None:
+    page = await app.go(KnowledgePage)
+    if page.remote.scope:
+        raise CircleError("usage", _("Only your own knowledge has layers."))
+    page.by_layer = not page.by_layer
+    await search_(app, page.query_box.value)
 
 
 @command("knowledge read", _("[PATH]"), _("Read an item"), "item")

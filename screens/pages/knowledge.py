@@ -8,7 +8,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
-from textual.widgets import Input
+from textual.widgets import Input, Static
 
 from circle_tui.i18n import _, ngettext
 from circle_tui.screens import words
@@ -18,10 +18,11 @@ from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets.places import RECENT, TRASH, Places
 from circle_tui.screens.widgets.remote import SearchBox
 from circle_tui.screens.widgets.rows import Rows
-from circle_tui.services import browse, search
+from circle_tui.services import browse, labels, search
 from circle_tui.services.browse import Item
 from circle_tui.services.search import Hit, Snippet
 
+LINES_IN_SIGHT = 6
 _NO_MATCH = Snippet("", [], 0)
 
 
@@ -42,7 +43,9 @@ class KnowledgePage(ScopedPage):
         key("S", "knowledge share", _("Share")),
         key("d,delete", "knowledge delete", _("Delete")),
         key("i", "knowledge import", _("Import")),
+        key("M", "knowledge mark"),
         key("f", "knowledge filter"),
+        key("o", "knowledge group"),
         key("E", "knowledge open"),
         key("N", "knowledge folder"),
         key("r", "knowledge rename"),
@@ -61,9 +64,13 @@ class KnowledgePage(ScopedPage):
     def __init__(self) -> None:
         super().__init__(Places(_("Folders"), RECENT, TRASH))
         self.filters = search.EVERYTHING
+        self.by_layer = False
+        self._remarks = Static(id="remarks")
         self.query_box = SearchBox(placeholder=_("Search"), id="search")
-        self.items: Rows[Hit] = Rows(_row, lambda hit: hit.item.id, lines=2, id="items")
-        self._listing = Vertical(self.query_box, self.items, id="listing", classes="pane")
+        self.items: Rows[Hit] = Rows(self._row, lambda hit: hit.item.id, lines=2, id="items")
+        self._listing = Vertical(
+            self.query_box, self._remarks, self.items, id="listing", classes="pane"
+        )
         self._typing = False
 
     def body(self) -> ComposeResult:
@@ -99,6 +106,8 @@ class KnowledgePage(ScopedPage):
         title = place.folder.path if place.folder else place.title
         self._listing.border_title = words.line(_("Found") if searching else title)
         self._listing.border_subtitle = ""
+        if not searching:
+            self._remarks.display = False
         self.items.empty = _("Nothing matches.") if searching else _("Nothing here.")
         await self.items.fill(self._found if searching else self._contents, keep=keep)
         await self.show_selected(to_match=not keep)
@@ -106,7 +115,7 @@ class KnowledgePage(ScopedPage):
 
     async def show_selected(self, *, to_match: bool = True) -> None:
         hit = self.items.current
-        line = hit.snippet.line if hit and to_match else 0
+        line = _opening_line(hit) if hit and to_match else 0
         await self.detail.show(hit.item if hit else None, line, history=self.detail.in_history)
 
     async def _contents(self, limit: int, offset: int) -> Sequence[Hit]:
@@ -123,17 +132,33 @@ class KnowledgePage(ScopedPage):
             limit=limit,
             offset=offset,
             typing=self._typing,
+            by_layer=self.by_layer,
         )
+        self._remarks.update(words.line(" ".join(results.remarks), "warn"))
+        self._remarks.display = bool(results.remarks)
         left_out = ngettext(
             "{n:,} in conflict left out", "{n:,} in conflict left out", results.left_out
         )
         *named, applies, layer = self.filters
         self._listing.border_subtitle = words.dotted(
             Text(left_out.format(n=results.left_out) if results.left_out else "", "warn"),
+            _("by layer") if self.by_layer else "",
             *(value or "" for value in [*named, layer]),
             *(f"{name}={value}" for name, value in applies.items()),
         )
         return results.hits
+
+    def _row(self, hit: Hit) -> list[Text]:
+        item, snippet = hit.item, hit.snippet
+        title = words.sign(item)
+        if self.by_layer and snippet is not _NO_MATCH:
+            title += Text(f"{item.layer or _('other')} · ", "muted")
+        if item.lifecycle != "current":
+            title += Text(f"{labels.LIFECYCLES[item.lifecycle]} · ", "warn")
+        title += words.line(item.title or item.name, marks=hit.title_marks)
+        if hit.part:
+            title += words.line(f" § {hit.part.label}", "muted")
+        return [title, _why(hit)]
 
     async def search(self, text: str) -> None:
         if self.remote.scope:
@@ -196,12 +221,16 @@ class KnowledgePage(ScopedPage):
             self.set_focus(self.places)
 
 
-def _row(hit: Hit) -> list[Text]:
-    item, snippet = hit.item, hit.snippet
-    title = words.sign(item) + words.line(item.title or item.name, marks=hit.title_marks)
-    if not snippet.marks:
-        return [title, Text("  ") + words.line(item.path, "muted")]
-    found = words.line(snippet.text, "muted", snippet.marks)
+def _opening_line(hit: Hit) -> int:
+    """The passage's first line, unless the match would then be out of sight."""
+    first = hit.part.span.first_line if hit.part else hit.snippet.line
+    return first if hit.snippet.line - first <= LINES_IN_SIGHT else hit.snippet.line
+
+
+def _why(hit: Hit) -> Text:
+    if not hit.snippet.marks:
+        return Text("  ") + words.line(hit.item.path, "muted")
+    found = words.line(hit.snippet.text, "muted", hit.snippet.marks)
     # The list is narrow, so the line starts just before the first match.
-    start = max(snippet.marks[0][0] - 10, 0)
-    return [title, Text("  …" if start else "  ", "muted") + found[start:]]
+    start = max(hit.snippet.marks[0][0] - 10, 0)
+    return Text("  …" if start else "  ", "muted") + found[start:]

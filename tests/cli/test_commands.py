@@ -273,3 +273,21 @@ def test_a_conflict_over_a_deleted_folder_says_what_each_choice_does(circle):
     result = circle.run("conflicts")
     assert re.findall(r"\d\. (.*?) ·", result.stdout) == ["restore it", "delete its contents too"]
     assert "circle resolve" in result.stderr
+
+
+def test_search_names_the_passage_groups_by_layer_and_owns_up_to_a_typo(circle, tmp_path):
+    book = "# Book\n\n" + "Some filler.\n" * 200 + "## Feeding\nThe walrus eats clams.\n"
+    (tmp_path / "book.md").write_text(book)
+    (tmp_path / "day.md").write_text("---\nlayer: log\n---\nwalrus walrus\n")
+    circle("import", tmp_path / "book.md", tmp_path / "day.md")
+    [hit] = circle("search", "walrus", "--layer", "personal")
+    assert (hit["section"], hit["lines"], hit["line"]) == ("Feeding", [203, 204], 204)
+    shown = circle.run("show", hit["address"])
+    assert shown.stdout == "## Feeding\nThe walrus eats clams.\n"
+    assert f"For the whole: circle show {hit['address'][:20]}\n" in shown.stderr
+    grouped = circle.run("search", "walrsu", "--by-layer")
+    assert grouped.stdout.startswith(
+        f"personal:\n/book.md  § Feeding, lines 203–204  {hit['address']}\n"
+    )
+    assert "\nlog:\n/day.md" in grouped.stdout
+    assert "Searched for “walrus” instead." in grouped.stderr

@@ -43,7 +43,7 @@ async def test_search_and_read_are_paged_and_write_nothing(home, agent_on):
         hit, pages = first["results"][0], [{"next": ""}]
         while pages[-1]["next"] is not None:
             pages.append(
-                await agent("knowledge_read", address=hit["address"], cursor=pages[-1]["next"])
+                await agent("knowledge_read", address=hit["path"], cursor=pages[-1]["next"])
             )
     assert len({hit["id"] for hit in first["results"] + rest["results"]}) == 5
     assert rest["next"] is None
