@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 # In characters. A text no longer than `SIZE` is one passage, whatever headings it has.
 SIZE = 2000
-# A section with less text than this, such as a lone heading, joins the one after it.
-LEAST = 40
 # The last passage takes whatever would go past this many.
 MOST = 1024
 
@@ -33,7 +31,8 @@ def split(text: str, start: int = 0, *, size: int = SIZE) -> list[Passage]:
     cuts = [(0, "")]
     if len(text) - start > size:
         size = max(size, 4 * len(text) // MOST)
-        sections = _sections(text, start, max(LEAST, 2 * len(text) // MOST))
+        sections = _sections(text, start)
+        sections = sections[:: len(sections) // (MOST // 2) + 1]
         ends = [at for at, _heading in sections[1:]] + [len(text)]
         cuts = [
             (at, heading)
@@ -49,8 +48,8 @@ def split(text: str, start: int = 0, *, size: int = SIZE) -> list[Passage]:
     return passages
 
 
-def _sections(text: str, start: int, least: int) -> list[tuple[int, str]]:
-    """Where each begins, and its heading."""
+def _sections(text: str, start: int) -> list[tuple[int, str]]:
+    """Where each begins, and its heading. A heading with nothing under it joins the next."""
     sections, fence, body = [(0, "")], "", start
     for line in _HEADING_OR_FENCE.finditer(text, start):
         if fence:
@@ -59,9 +58,8 @@ def _sections(text: str, start: int, least: int) -> list[tuple[int, str]]:
         elif line["fence"]:
             fence = line["fence"]
         else:
-            at, lone = line.start(), not text[body : line.start()].strip()
-            begin = sections[-1][0]
-            if lone or at - max(begin, start) < least:
+            at = line.start()
+            if not text[body:at].strip():
                 at = sections.pop()[0]
             sections.append((at, _plain(line["heading"])))
             body = line.end()
