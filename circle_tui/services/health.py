@@ -10,6 +10,7 @@ from circle_tui.services import context, drops, failures, instructions, projects
 from circle_tui.services.filing import all_memories, belongs
 from circle_tui.services.home import Home
 from circle_tui.store.db import Db
+from circle_tui.store.words import PASSAGE_BITS
 from circle_tui.sync import ledger
 
 State = Literal["active", "without_input", "degraded", "disabled", "unknown"]
@@ -71,10 +72,10 @@ async def check(home: Home, project: Path | None) -> Health:
 async def _keywords(home: Home, _project: Path | None) -> Standing:
     def counts(db: Db) -> tuple[int, int, int]:
         db.value("SELECT rowid FROM words WHERE words MATCH 'circle'")
-        sql = """SELECT count(*), count(*) - count(w.id), count(conflict)
-            FROM items i LEFT JOIN words_docsize w ON w.id = i.n
-            WHERE live AND kind IN ('note', 'entry', 'memory')"""
-        total, missing, in_conflict = db.run(sql).fetchone()
+        sql = f"""SELECT count(*), count(conflict),
+                count(*) FILTER (WHERE n NOT IN (SELECT id >> {PASSAGE_BITS} FROM words_docsize))
+            FROM items WHERE live AND kind IN ('note', 'entry', 'memory')"""
+        total, in_conflict, missing = db.run(sql).fetchone()
         return total, missing, in_conflict
 
     total, missing, in_conflict = await home.store.read(counts)

@@ -1,4 +1,4 @@
-"""Which sessions used or produced an entry, and whether it worked there. This stays on the device."""
+"""Which sessions used or produced an entry, and whether it worked there. None of it syncs."""
 
 import asyncio
 import os

@@ -44,7 +44,7 @@ class Report(NamedTuple):
 
 
 async def run(home: Home, project: Path | None = None, *, everywhere: bool = False) -> Report:
-    """Cited code is looked for in `project`. With `everywhere`, no folder counts as a collection."""
+    """Cited code is looked for in `project`. With `everywhere`, no folder is a collection."""
     # It reads every note, so it takes a connection of its own and holds up no other read.
     async with open_home(home.path) as own:
         return await own.store.read(_run, home.path, project, everywhere)

@@ -69,7 +69,7 @@ class _Guess:
         return notes.get(wikilinks.resolve(link.target, link.source.folder, list(notes)) or "")
 
     def note(self, link: Link) -> Page | None:
-        """One that moved, that once had this name or has it as its title, or that is spelt alike."""
+        """One that moved, once had this name, has it as its title, or is spelt alike."""
         name = squashed(wikilinks.key(link.target))
         found = self.survey.called(link.target) or self._by_name.get(name, [])
         if not found:

@@ -1,5 +1,6 @@
 """The changes that settle findings. Each expects its items as lint read them."""
 
+import posixpath
 import re
 from collections import defaultdict
 from functools import partial
@@ -28,20 +29,32 @@ def retarget(survey: Survey, link: Link, note: Page) -> Fix | None:
     return Fix(label, partial(_relinked, moves=[(link, target)]))
 
 
-def connect(survey: Survey, source: Page, note: Page) -> Fix | None:
+def connect(survey: Survey, source: Page, note: Page, line: str = "") -> Fix | None:
     """A line at the end, so that no passage that an entry quotes is touched."""
     if not (source.is_note and (target := survey.target_for(note, source))):
         return None
-    end = first[0] if (first := _LINE_END.search(source.text)) else "\n"
-    gap = end if source.text.endswith(end) else end * 2
-    text = source.text + gap + _("See also {link}.").format(link=f"[[{target}]]") + end
-    if not any(link.target == target for link in wikilinks.find(text)):
-        return None  # it ends inside a block of code
 
     def plan(db: Db) -> Change:
-        return _rewritten(db, Change(source.item.id), source, text)
+        end = first[0] if (first := _LINE_END.search(source.text)) else "\n"
+        gap = end if source.text.endswith(end) else end * 2
+        text = source.text + gap + (line or _("See also {link}.")).format(link=f"[[{target}]]")
+        if not any(link.target == target for link in wikilinks.find(text)):
+            message = _("{path} ends inside a block of code, where a link would be none.")
+            raise CircleError(
+                "no_fix", message.format(path=source.item.path), _("Close the block.")
+            )
+        return _rewritten(db, Change(source.item.id), source, text + end)
 
-    return Fix(_("Link {0} to {1}").format(source.item.path, note.item.path), plan)
+    return Fix(_("Add a link to {0} in {1}").format(note.stem, source.item.path), plan)
+
+
+def list_in_index(survey: Survey, note: Page) -> Fix | None:
+    path = posixpath.join(note.folder, "Index.md")
+    if index := survey.meant(path, "/"):
+        usable = index is not note and index.in_use
+        return connect(survey, index, note, "- {link}") if usable else None
+    target = survey.target_for(note, note)
+    return new_note(path, _("Index"), [target]) if target else None
 
 
 def trash_copy(survey: Survey, copy: Page, kept: Page) -> Fix | None:

@@ -102,15 +102,12 @@ def _near_duplicate(survey: Survey, *pair: Page) -> Finding:
 
 
 def _orphans(survey: Survey, pages: list[Page], nearest: dict[Page, Page]) -> Iterator[Finding]:
-    """The fix links one to the note most like it or, failing that, to its folder's most linked."""
-    notes = [page for page in pages if page.is_note]
-    hubs: dict[str, Page] = {}
-    for note in sorted((note for note in notes if note.linked), key=lambda note: len(note.linked)):
-        hubs[note.folder] = hubs[note.top + "/"] = note
+    """The fix links to one from the note most like it or, failing that, from its folder's index."""
     message = _("Nothing links to it or quotes it, and it links to nothing.")
-    for note in notes if len(survey.notes) > 1 else ():
-        # The session context names the plan and the project's conclusions without any link.
-        if not (note.linked or note.has_links) and note.item.layer not in ("plan", "project"):
-            other = nearest.get(note) or hubs.get(note.folder) or hubs.get(note.top + "/")
-            fix = other and fixes.connect(survey, note, other)
+    for note in pages if len(survey.notes) > 1 else ():
+        # The catalog puts the plan and the project's conclusions first, so they need no link.
+        listed = note.item.layer in ("plan", "project")
+        if note.is_note and not (note.linked or note.has_links or listed):
+            other = nearest.get(note)
+            fix = fixes.connect(survey, other, note) if other else fixes.list_in_index(survey, note)
             yield Finding("orphan", note.item, message, fix, (other.item,) if other else ())

@@ -16,6 +16,7 @@ from circle_tui.store.items import Item
 
 # With more unlinked notes than this, and fewer linked ones, a folder is a collection of pages.
 MOST_UNLINKED = 20
+_FEW = 20
 # Circle keeps only text, so it cannot tell whether these are there. Nor is a placeholder a link.
 _NO_NOTE = re.compile(
     r"\{\{|<%|\.(?:png|jpe?g|gif|svg|webp|avif|bmp|heic|pdf|mp[34]|m4a|wav|ogg|flac|mov|mkv|webm"
@@ -43,7 +44,7 @@ class Page:
         media_type = self.revision.body.get("media_type", text.MARKDOWN)
         self.is_markdown = text.essence(media_type) == text.MARKDOWN
         self.folder = posixpath.dirname(item.path) if self.is_note else item.path
-        self.top = "/" + self.folder.split("/")[1]
+        self.top = _top(self.folder)
         self.stem = item.name.removesuffix(".md")
         self.linked: set[Page] = set()
         self.incoming: list[Link] = []
@@ -109,7 +110,12 @@ class Survey:
     def meant(self, target: str, folder: str) -> Page | None:
         if (target, folder) not in self._meant:
             notes = self._called.get(wikilinks.key(target), {})
-            path = wikilinks.resolve(target, folder, list(notes))
+            # Thousands of folders may each have an `index.md`, so the likely places come first.
+            name = target.removesuffix(".md") + ".md"
+            places = (posixpath.join(above, name) for above in (folder, _top(folder), "/"))
+            near = [path for path in map(posixpath.normpath, places) if path in notes]
+            path = wikilinks.resolve(target, folder, near if len(notes) > _FEW else [])
+            path = path or wikilinks.resolve(target, folder, list(notes))
             self._meant[target, folder] = notes.get(path or "")
         return self._meant[target, folder]
 
@@ -128,7 +134,8 @@ class Survey:
         links = [Link(page, target, True) for target in targets]
         links += [Link(page, path, False) for path in prose.paths(page.text)]
         for link in links:
-            if other := self.meant(link.target, page.folder):
+            beside = None if link.wiki else self.meant(f"./{link.target}", page.folder)
+            if other := beside or self.meant(link.target, page.folder):
                 other.incoming.append(link)
                 _join(page, other)
             elif not _NO_NOTE.search(link.target):
@@ -145,6 +152,10 @@ class Survey:
 def squashed(name: str) -> str:
     """Without what people vary when they write a name."""
     return re.sub(r"[^\w+#]|_", "", fold(normal_text(name)))
+
+
+def _top(folder: str) -> str:
+    return "/" + folder.split("/")[1]
 
 
 def _join(page: Page, other: Page) -> None:
