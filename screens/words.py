@@ -8,7 +8,9 @@ from rich.text import Text
 from circle_tui.checks.text import printable
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
+from circle_tui.services import labels
 from circle_tui.services.browse import Item, Revision
+from circle_tui.services.drops import Trend
 
 # Each state has a sign of its own, so that none is told by colour alone.
 _STATUS = {
@@ -19,6 +21,16 @@ _STATUS = {
     "disabled": ("○", "muted", _("Disabled")),
     "conflict": ("!", "bad", _("In conflict")),
     "deleted": ("×", "muted", _("In the trash")),
+    "stale": ("~", "warn", _("Stale")),
+    "superseded": ("»", "muted", _("Superseded")),
+    "retracted": ("✗", "bad", _("Retracted")),
+}
+LAYERS = {
+    "project": _("what this project has concluded"),
+    "plan": _("its living plan"),
+    "personal": _("yours, in every project"),
+    "reflection": _("lessons drawn from the work"),
+    "log": _("what happened; only added to"),
 }
 KINDS = {
     "folder": _("Folder"),
@@ -60,13 +72,26 @@ def dotted(*parts: Text | str) -> Text:
 
 
 def sign(item: Item) -> Text:
-    symbol, style, _word = _STATUS["conflict" if item.conflict else item.status]
+    state = item.lifecycle if item.live and item.lifecycle != "current" else item.status
+    symbol, style, _word = _STATUS["conflict" if item.conflict else state]
     return Text.assemble((symbol, style), " ")
 
 
 def status(item: Item) -> Text:
     symbol, style, word = _STATUS[item.status]
     return Text(f"{symbol} {word}" if word else "", style)
+
+
+def standing(item: Item) -> Text:
+    """Its lifecycle and its layer, where they are not what most items have."""
+    _symbol, style, word = _STATUS[item.lifecycle]
+    due = Text(_("Review due"), "warn") if labels.is_due(item) else ""
+    return dotted(Text(word, style), due, (item.layer != "personal" and item.layer) or "")
+
+
+def trend(each: Trend) -> Text:
+    bars = each.sparkline, "warn" if each.dropped[-1] else "muted"
+    return Text.assemble(f"{each.layer:11}", bars, "  ", (each.summary, "muted"))
 
 
 def titled(item: Item) -> Text:

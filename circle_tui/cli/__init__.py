@@ -33,6 +33,8 @@ COMMANDS = {
     "memory": "memory:memory",
     "pack": "pack:pack",
     "context": "context:context",
+    "catalog": "recall:catalog",
+    "handoff": "recall:handoff",
     "setup": "setup:setup",
     "review": "review:review",
     "mcp": "mcp:mcp",

@@ -42,7 +42,7 @@ def mark_options(command: Callable[P, None]) -> Callable[P, None]:
     "--file", type=NamedPath(path_type=Path), help="Or the file of this project that is quoted."
 )
 @click.option("--quote", metavar="TEXT", help="Its exact words; Circle finds where they are.")
-@click.option("--kind", type=click.Choice(entries.CONTENT_KINDS), default="observation")
+@click.option("--kind", type=click.Choice(entries.CONTENT_KINDS), help="By default, observation.")
 @click.option("--tag", "tags", multiple=True)
 @click.option(
     "--applies", multiple=True, callback=pairs, metavar="NAME=VALUE", help="Where it holds."
@@ -57,7 +57,7 @@ async def add(
     source: str | None,
     file: Path | None,
     quote: str | None,
-    kind: str,
+    kind: str | None,
     tags: tuple[str, ...],
     applies: dict[str, str],
     criteria: tuple[str, ...],
@@ -102,7 +102,8 @@ async def mark(
     """
     if marks["project"] and marks["everywhere"]:
         raise click.UsageError(_("--project and --everywhere do not go together."))
-    await save(home, await lifecycle.mark(home, ref, state, criteria=criteria or None, **marks))
+    marks |= {"criteria": criteria or None, "here": current_folder()}
+    await save(home, await lifecycle.mark(home, ref, state, **marks))
 
 
 @click.command()

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 from datetime import date
+from pathlib import Path
 from typing import NamedTuple
 
 from circle_tui.checks import gists, text
 from circle_tui.checks.marks import LAYERS
 from circle_tui.i18n import _
-from circle_tui.services import evidence, labels, projects
+from circle_tui.services import evidence, labels, projects, settings
 from circle_tui.services.budget import Block, Quota, clipped, share, tokens
+from circle_tui.services.home import Home
 from circle_tui.services.projects import Project
 from circle_tui.store import items
 from circle_tui.store.db import Db
@@ -39,6 +41,12 @@ class Catalog(NamedTuple):
     @property
     def text(self) -> str:
         return self.block.wrapped() if self.block else ""
+
+
+async def here(home: Home, folder: Path | None) -> tuple[Project | None, Catalog]:
+    """The project that `folder` is in, and the catalog that a session there would get."""
+    project = projects.find(projects.top_of(folder)) if folder else None
+    return project, await home.store.read(build, project, settings.load(home.path).catalog_tokens)
 
 
 def build(db: Db, project: Project | None, limit: int) -> Catalog:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from circle_tui.checks.marks import LAYERS
+from circle_tui.i18n import _
 from circle_tui.services.catalog import Tally
 
 FILE = "catalog.log"
@@ -34,6 +35,12 @@ class Trend(NamedTuple):
         top = max(self.dropped) or 1
         return "".join(_BARS[-(-n * (len(_BARS) - 1) // top)] for n in self.dropped)
 
+    @property
+    def summary(self) -> str:
+        told = _("last {dropped:,} dropped and {shown} shown; dropped in {some} of {n} sessions")
+        some, n = sum(map(bool, self.dropped)), len(self.dropped)
+        return told.format(dropped=self.dropped[-1], shown=self.shown[-1], some=some, n=n)
+
 
 def record(home: Path, project: str | None, layers: dict[str, Tally]) -> None:
     """Never fails. One appended line is one write, so sessions that start together do not mix."""
@@ -46,8 +53,11 @@ def record(home: Path, project: str | None, layers: dict[str, Tally]) -> None:
 
 
 def trend(home: Path, project: str | None = None, sessions: int = 30) -> list[Trend]:
-    """Each layer that had items in the latest sessions: all, or those of the project's key."""
-    rows = [row for row in _rows(home) if project in (None, row[1])][-sessions:]
+    """Each layer that had items in the latest sessions: all, or those of the project's key.
+
+    The empty key stands for sessions outside any project.
+    """
+    rows = [row for row in _rows(home) if project in (None, row[1] or "")][-sessions:]
     times, nothing = [at for at, _key, _layers in rows], Tally(0, 0)
     columns = {layer: [row[2].get(layer, nothing) for row in rows] for layer in LAYERS}
     return [

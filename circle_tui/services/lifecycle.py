@@ -25,6 +25,7 @@ from circle_tui.store.changes import Change
 from circle_tui.store.db import Db
 from circle_tui.store.items import Item
 
+PROJECT_LAYERS = ("project", "plan")
 MAX_TEXT = 2000
 MAX_CRITERIA = 20
 
@@ -41,6 +42,7 @@ def mark(
     layer: str | None = None,
     project: Path | None = None,
     everywhere: bool = False,
+    here: Path | None = None,
     confidence: str | None = None,
     review: str | None = None,
     criteria: Sequence[str] | None = None,
@@ -48,6 +50,7 @@ def mark(
     """What is None stays as it is, and what is empty is taken off.
 
     The item becomes one of the project that `project` is in or, with `everywhere`, of none.
+    Without either, one that enters the layer `project` or `plan` becomes that of the project `here`.
     """
     item = markable(db, ref)
     said = marks_in(db, item.revision)
@@ -68,6 +71,12 @@ def mark(
                 _("Move it out of the project's folder, or add the statement without the code."),
             )
         said = said._replace(scope=None)
+    elif layer and said.layer in PROJECT_LAYERS and here and not item.scope:
+        said = said._replace(scope=projects.require(here).key)
+    elif layer and said.layer == "personal":
+        said = said._replace(scope=None)
+    if criteria and said.criteria:
+        check_procedure(db.load(item.revision).body.get("content", {}).get("kind"))
     change = Change(item.id)
     revise(db, change, item, said)
     return change
@@ -75,6 +84,9 @@ def mark(
 
 def markable(db: Db, ref: str) -> Item:
     return settled(items.find_kind(db, ref, "entry", "note"))
+
+
+find = reads(markable)
 
 
 def moved_on(said: Marks, lifecycle: str, successor: str | None = None) -> Marks:
@@ -109,6 +121,11 @@ def with_options(
             message = _("There can be at most {n} criteria.").format(n=MAX_CRITERIA)
             raise CircleError("too_large", message, _("Keep those that matter most."))
     return said._replace(**given)
+
+
+def check_procedure(kind: str | None) -> None:
+    if kind != "procedure":
+        raise _incomplete(_("Only an entry of the kind `procedure` has criteria."))
 
 
 def revise(db: Db, change: Change, item: Item, said: Marks) -> None:

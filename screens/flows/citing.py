@@ -28,6 +28,7 @@ async def quote(app: Shell, ref: str) -> None:
             folder=folder,
             source=address(note.item),
             quote=quoted,
+            project=app.project,
             line=chosen.start + 1 if chosen else None,
         )
         return await save(app, change, _("Add this entry?"))

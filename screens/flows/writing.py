@@ -32,7 +32,12 @@ async def add(app: Shell, statement: str) -> None:
     async def create(statement: str, quote: str, source: str, folder: str) -> Item | None:
         source = note.id if note and source == note.path else source  # two may share a path
         change = await entries.add(
-            app.home, statement, folder=folder, source=quote and source, quote=quote
+            app.home,
+            statement,
+            folder=folder,
+            source=quote and source,
+            quote=quote,
+            project=app.project,
         )
         return await save(app, change, _("Add this entry?"))
 

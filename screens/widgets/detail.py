@@ -15,7 +15,7 @@ from circle_tui.screens.shell import Shell, shell
 from circle_tui.screens.widgets import diff, document, grounds
 from circle_tui.screens.widgets.reader import Block, Reader, block
 from circle_tui.screens.widgets.rows import Rows
-from circle_tui.services import browse, evidence, links
+from circle_tui.services import browse, evidence, labels, links
 from circle_tui.services import home as homes
 from circle_tui.services.browse import Item, Revision
 
@@ -84,6 +84,9 @@ class Detail(Vertical):
             if parent and len(revision.parents) > 1:
                 blocks.append(block(Text(_("Against {id}").format(id=parent[:8]), "heading")))
             changed = await asyncio.to_thread(diff.blocks, before, after)
+            if item.kind == "entry":
+                marks = await labels.between(home, parent, revision.id)
+                changed += [block(words.line(mark, "warn")) for mark in marks]
             blocks += changed or [block(Text(_("The text is the same."), "muted"))]
         self.reader.show(blocks)
 
@@ -95,9 +98,9 @@ def _revision_row(revision: Revision) -> list[Text]:
 
 def _about(item: Item, caveat: str | None) -> Text:
     tags = " ".join(f"#{tag}" for tag in item.tags)
-    status = (
-        words.line(f"? {caveat[:1].upper()}{caveat[1:]}", "warn") if caveat else words.status(item)
-    )
+    sign = words.sign(item).plain if item.lifecycle != "current" else "? "
+    told = caveat and words.line(f"{sign}{caveat[:1].upper()}{caveat[1:]}", "warn")
+    status = told or words.status(item)
     facts = words.dotted(status, item.path, words.when(item.at), tags)
     if item.conflict:
         facts += Text("\n" + _("This is one of its versions. Press c to settle it."), "bad")
@@ -108,6 +111,8 @@ async def _blocks(app: Shell, item: Item) -> list[Block]:
     read, related = await browse.read(app.home, item.id), await links.of(app.home, item.id)
     blocks = await asyncio.to_thread(document.blocks, read.text, read.media_type)
     if item.kind == "entry":
+        if facts := await labels.facts(app.home, item):
+            blocks += [block(), *(block(words.line(fact, "muted")) for fact in facts)]
         blocks += grounds.blocks(await evidence.grounds(app.home, item.id, app.project))
     for title, others in [
         (_("Quoted by"), related.cited_by),
