@@ -10,7 +10,7 @@ from circle_tui.cli.common import emit, in_home, tell, wants_json
 from circle_tui.cli.display import current_folder, iso, line, pairs, when
 from circle_tui.i18n import _, ngettext
 from circle_tui.search import spans
-from circle_tui.services import browse, evidence, links
+from circle_tui.services import browse, evidence, labels, links
 from circle_tui.services import search as searching
 from circle_tui.services.addresses import HUB_ADDRESS, is_address
 from circle_tui.services.home import Home
@@ -160,6 +160,9 @@ async def show(home: Home, ref: str, raw: bool, revision: str | None) -> None:
     lines = [f"[{caveat}]"] if caveat and item.kind == "entry" else []
     lines.append(document.text.removesuffix("\n").removesuffix("\r"))
     lines += [line for ground in grounds for line in _ground_lines(ground)]
+    if item.kind == "entry":
+        lines += await labels.facts(home, shown)
+    more |= await labels.members(home, shown)
     emit(item.json() | members | more, "\n".join(lines))
     # What surrounds a note's text goes to standard error, so that the text can be piped.
     around = [f"[{caveat}]"] if caveat and item.kind != "entry" else []

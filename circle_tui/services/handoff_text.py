@@ -77,11 +77,14 @@ def fitted(
         [section.text for section in sections],
     ]
     wants = [sum(len(text) + 1 for text in group if text) for group in groups]
-    headings, omitted = _headings(sections, room - min(wants[0] + wants[1], room // 6))
+    # Not even a plan of nothing but headings leaves the note and the last words without room.
+    sure = [*evenly(wants[:2], room // 6), 0, 0]
+    headings, omitted = _headings(sections, room - sum(sure))
     room -= sum(len(heading) + 1 for heading in headings)
 
     earlier = min(EARLIER, sum(len(_message(n, *m).wrapped()) for n, m in messages.items()))
-    rooms = evenly([*wants, earlier], room)
+    more = evenly([a - b for a, b in zip([*wants, earlier], sure, strict=True)], room - sum(sure))
+    rooms = [a + b for a, b in zip(sure, more, strict=True)]
     said, asked = (_shared(groups[n], rooms[n], ends=True) for n in (0, 1))
     planned = _shared(groups[2][: len(headings)], rooms[2], ends=False)
     room -= sum(len(text) + 1 for text in [*said, *asked, *planned] if text)

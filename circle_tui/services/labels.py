@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date
+from typing import Any
 
 from circle_tui.checks.marks import Marks
 from circle_tui.format.objects import Load, Obj
@@ -38,6 +39,14 @@ def marks_in(db: Db, revision: str) -> Marks:
 
 
 marks_of = reads(marks_in)
+
+
+@reads
+def members(db: Db, item: Item) -> dict[str, Any]:
+    """The marks that `Item.json` lacks. Its `reason` is a verdict's, so this one is `why`."""
+    said = marks_in(db, item.revision) if item.layer else Marks()
+    found = {"why": said.reason, "correction": said.correction, "confidence": said.confidence}
+    return {name: value for name, value in (found | {"criteria": said.criteria}).items() if value}
 
 
 def is_due(item: Item) -> bool:

@@ -50,7 +50,7 @@ def mark(
     """What is None stays as it is, and what is empty is taken off.
 
     The item becomes one of the project that `project` is in or, with `everywhere`, of none.
-    Without either, one that enters the layer `project` or `plan` becomes that of the project `here`.
+    Without either, one that enters the layer `project` or `plan` gets the project at `here`.
     """
     item = markable(db, ref)
     said = marks_in(db, item.revision)

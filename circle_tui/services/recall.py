@@ -11,6 +11,7 @@ from circle_tui.services.addresses import HUB_ADDRESS, address, is_address
 from circle_tui.services.browse import Item
 from circle_tui.services.filing import belongs, filed_under
 from circle_tui.services.home import Home, reads, writes
+from circle_tui.services.labels import members as marks_of
 from circle_tui.store.db import Db
 
 PAGE_CHARACTERS = 8000
@@ -79,7 +80,7 @@ async def read(home: Home, project: Path, ref: str, cursor: str) -> dict[str, An
     elif document.revision != item.revision:
         earlier = _("This is an earlier version; `address` is the latest one.")
         caveats[item.id] = f"{earlier} ({caveats[item.id]})" if item.id in caveats else earlier
-    return _members(item, caveats) | part | _page(text, cursor)
+    return _members(item, caveats) | await marks_of(home, item) | part | _page(text, cursor)
 
 
 def _page(text: str, cursor: str) -> dict[str, Any]:

@@ -2,9 +2,9 @@ import pytest
 from mcp_types import ElicitResult
 
 from circle_tui.errors import CircleError
-from circle_tui.services import browse, memory, proposals
+from circle_tui.services import browse, entries, memory, proposals
 from circle_tui.services.telling import proposal_text
-from tests.support import all_heads, delete, edit, note, remember, secret_line, text_of
+from tests.support import all_heads, delete, do, edit, note, remember, secret_line, text_of
 
 MODES = ["auto", "legacy"]
 
@@ -215,3 +215,19 @@ async def test_a_corrected_source_is_no_repeat(home, agent_on):
     ]
     assert [item.status for item in saved] == ["unverified", "verified"]
     assert saved[0].id == saved[1].id
+
+
+async def test_superseding_is_a_proposal_and_the_catalog_follows_the_yes(home, agent_on, project):
+    old = await do(home, entries.add, "Port 8080.", project=project)
+    async with agent_on() as agent:
+        written = await agent(
+            "knowledge_write", statement="Port 8443.", supersedes=old.id, confidence="high"
+        )
+        assert written["status"] == "pending"
+        assert "Port 8080. [project" in (await agent("session_context"))["text"]
+        [waiting] = await proposals.waiting(home)
+        new = await proposals.approve(home, await proposals.get(home, waiting.id))
+        text = (await agent("session_context", refresh=True))["text"]
+        assert "Port 8443. [project" in text and "8080" not in text
+        assert "superseded by" in (await agent("knowledge_read", address=old.id))["caveat"]
+        assert (await agent("knowledge_read", address=new.id))["confidence"] == "high"
