@@ -11,7 +11,7 @@ from textual.reactive import var
 
 from circle_tui.errors import CircleError
 from circle_tui.screens.pace import PacedApp
-from circle_tui.services import sync
+from circle_tui.services import failures, sync
 from circle_tui.services.browse import Item
 from circle_tui.services.home import Home
 
@@ -66,6 +66,9 @@ class Shell(PacedApp):
                 await flow(*arguments)
             except CircleError as error:
                 await self.explain(error)
+            except Exception as error:
+                failures.record(self.home.path, "app", error)
+                raise
             finally:
                 self.busy -= 1
 

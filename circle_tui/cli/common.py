@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from circle_tui.services.home import Home
 
 P = ParamSpec("P")
+_EXPECTED = (CircleError, click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError)
 
 
 class NamedPath(click.Path):
@@ -95,7 +96,15 @@ def in_home(
 
         async def in_open_home() -> None:
             async with open_home(home_path()) as home:
-                await command(home, *args, **kwargs)
+                try:
+                    await command(home, *args, **kwargs)
+                except _EXPECTED:
+                    raise
+                except Exception as error:
+                    from circle_tui.services import failures
+
+                    failures.record(home.path, "commands", error)
+                    raise
 
         asyncio.run(in_open_home())
 

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import UnexpectedToolError
 from mcp_types import CallToolResult, InputRequiredResult, TextContent, Tool
 
 from circle_tui.checks import credentials
@@ -19,6 +20,7 @@ class Server(MCPServer[None]):
         super().__init__(name, instructions=instructions, version=version, log_level="WARNING")
         # Each is given a tool's name before the call, and may refuse it.
         self.gates: list[Callable[[str], Awaitable[None]]] = []
+        self.on_crash: Callable[[BaseException], None] = lambda _error: None
 
     async def list_tools(self) -> list[Tool]:
         tools = await super().list_tools()
@@ -36,6 +38,8 @@ class Server(MCPServer[None]):
             return await super().call_tool(name, arguments, context)
         except Exception as failure:
             error = failure if isinstance(failure, CircleError) else failure.__cause__
+            if isinstance(failure, UnexpectedToolError) and not isinstance(error, CircleError):
+                self.on_crash(error or failure)
             if credentials.scan_text(str(failure)) or credentials.scan_text(str(error)):
                 # A refusal repeats the argument that it is about.
                 message = _("An argument holds a credential.")

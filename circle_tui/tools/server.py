@@ -1,5 +1,6 @@
 """The tools. Their descriptions are for a model, and every character of them costs it context."""
 
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,7 +9,7 @@ from mcp.server.mcpserver import Resolve
 from mcp_types import CallToolResult, ToolAnnotations
 from pydantic import Field
 
-from circle_tui.services import context, entries, memory, proposals, recall, search, uses
+from circle_tui.services import context, entries, failures, memory, proposals, recall, search, uses
 from circle_tui.services.home import Home
 from circle_tui.services.proposals import Proposal
 from circle_tui.services.search import Filters
@@ -35,6 +36,7 @@ def build(home: Home, here: Path) -> Server:
     server = Server("circle", instructions=INSTRUCTIONS, version=version("circle-tui"))
     frozen: dict[tuple[Path, object], str] = {}
     session = uses.Session(home)
+    server.on_crash = partial(failures.record, home.path, "tools")
 
     @server.tool(annotations=READS)
     async def knowledge_search(

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
@@ -40,10 +40,11 @@ _SIGNS = {
 
 
 class Row(NamedTuple):
-    """The first row is recall's, and has no finding. `heading` is set where a kind starts."""
+    """The first row is recall's, and has no finding. `n` counts within the kind, up to `of`."""
 
     finding: "Finding | None"
-    heading: str
+    n: int = 1
+    of: int = 1
 
 
 class HealthPage(Page):
@@ -117,11 +118,9 @@ class HealthPage(Page):
             except CircleError as error:
                 report = lint.Report([], {}, [str(error)])
             self._report, self._health = report, await health.check(app.home, app.project)
-            rows = [Row(None, _("Recall"))]
-            for kind, title in lint.KINDS.items():
-                found = report.of(kind)
-                heading = f"{title} ({len(found):,})"
-                rows += [Row(each, "" if n else heading) for n, each in enumerate(found)]
+            rows = [Row(None)]
+            for found in map(report.of, lint.KINDS):
+                rows += [Row(each, n, len(found)) for n, each in enumerate(found, 1)]
             self.items.show(rows)
             await self._show_selected()
         self.items.border_title = words.dotted(
@@ -131,14 +130,14 @@ class HealthPage(Page):
 
     def _draw(self, row: Row) -> list[Text]:
         if row.finding:
-            subject = Text("  ") + words.line(row.finding.short)
-            said = Text("    ") + words.line(row.finding.message, "muted")
-            return [Text(row.heading, "heading"), subject] if row.heading else [subject, said]
+            place = _("{n:,} of {total:,}").format(n=row.n, total=row.of) if row.of > 1 else ""
+            kind = Text(row.finding.title, "heading" if row.n == 1 else "muted")
+            return [words.dotted(kind, place), Text("  ") + words.line(row.finding.short)]
         assert self._health
-        signs = [Text(*_SIGNS[part.state]) for part in self._health.parts]
         troubled = [p.title for p in self._health.parts if p.state in ("degraded", "unknown")]
-        said = words.line(", ".join(troubled) or _("Nothing is degraded"), "muted")
-        return [Text(row.heading, "heading"), Text(" ").join([Text(" "), *signs, said])]
+        said = Text("  ! " + ", ".join(troubled), "warn")
+        sound = Text("  " + _("✓ Nothing is degraded"), "good")
+        return [Text(_("Recall"), "heading"), said if troubled else sound]
 
     async def _show_selected(self) -> None:
         finding = self.finding
@@ -153,11 +152,11 @@ class HealthPage(Page):
 
         if not (self._health and self._report):
             return []
-        table = Table.grid(padding=(0, 2))
+        table = Table.grid(Column(no_wrap=True), Column(no_wrap=True), "", padding=(0, 2))
         for part in self._health.parts:
             sign, style = _SIGNS[part.state]
             state = Text(f"{sign} {STATES[part.state]}", style)
-            table.add_row(Text(part.title), words.dotted(state, words.plain(part.detail, "muted")))
+            table.add_row(Text(part.title), state, words.plain(part.detail, "muted"))
         log = self._health.log
         lines = [words.plain(each, "bad") for each in self._report.failed]
         lines += [words.plain(self._report.passed_over, "muted")] * bool(self._report.collections)
@@ -201,7 +200,7 @@ class HealthPage(Page):
 
     def action_kind(self, by: int) -> None:
         at = self.items.cursor
-        starts = [n for n, row in enumerate(self.items.rows) if row.heading][::by]
+        starts = [n for n, row in enumerate(self.items.rows) if row.n == 1][::by]
         self.items.action_step(next((n for n in starts if (n - at) * by > 0), starts[0]) - at)
 
     def action_everywhere(self) -> None:

@@ -1,4 +1,6 @@
-from circle_tui.services import failures
+import pytest
+
+from circle_tui.services import failures, lint
 
 
 def test_lint_caps_its_lists_and_a_fix_needs_a_yes(circle):
@@ -37,3 +39,11 @@ def test_doctor_shows_the_parts_and_the_log_and_still_exits_0(circle):
     assert circle("doctor")["failures"]["totals"] == {"meaning": 1}
     assert "meaning  OSError: no model" in circle.run("doctor").output
     assert circle("doctor", "--clear")["failures"] == {"totals": {}, "latest": []}
+
+
+def test_a_crash_is_logged_and_a_refusal_is_not(circle, monkeypatch):
+    circle.refusal("show", "/nothing")
+    monkeypatch.setattr(lint, "run", lambda *_, **__: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        circle.run("lint")
+    assert failures.read(circle.home).totals == {"commands": 1}

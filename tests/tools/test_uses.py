@@ -1,4 +1,4 @@
-from circle_tui.services import proposals, uses
+from circle_tui.services import failures, proposals, recall, uses
 from circle_tui.services.addresses import address
 from tests.support import secret_line
 
@@ -34,3 +34,13 @@ async def test_a_server_is_a_session_and_its_verdict_waits_for_a_yes(home, agent
     await approve()
     assert await trace() == [("produced", None), ("used", True)]
     assert (await uses.of(home, item.id))[1].session == "release"
+
+
+async def test_a_crash_is_logged_and_a_refusal_is_not(home, agent_on, monkeypatch):
+    async with agent_on() as agent:
+        await agent.refusal("knowledge_read", address="/nothing")
+        await agent.refusal("knowledge_search", query="a", limit=0)
+        assert failures.read(home.path).totals == {}
+        monkeypatch.setattr(recall, "read", lambda *_: 1 / 0)
+        await agent.refusal("knowledge_read", address="/")
+    assert failures.read(home.path).totals == {"tools": 1}
