@@ -7,6 +7,7 @@ them is indexed as its single characters and its overlapping pairs.
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
@@ -39,13 +40,14 @@ _STOP_WORDS = frozenset(
 class Query(NamedTuple):
     """Any of these may match. `prefix` is the word still being typed, if there is one.
 
-    The words in `titled` count only in a title.
+    The words in `titled` count only in a title. `pairs` are the words that stood side by side.
     """
 
     words: list[str]
     grams: list[str]
     phrases: list[str]
     prefix: str
+    pairs: Sequence[tuple[str, str]] = ()
     titled: Sequence[str] = ()
 
     @property
@@ -106,7 +108,8 @@ def parse_query(text: str, *, typing: bool = False) -> Query:
     # `lib/io.py` and `max_retries` also count as a whole, above their scattered parts.
     phrases = [" ".join(parts) for piece in spaced.split() if (parts := _WORD.findall(piece))[1:]]
     prefix = words[-1] if typing and words and folded.endswith(words[-1]) else ""
-    return Query(_distinct(telling), _distinct(grams), _distinct(phrases), prefix)
+    telling = _distinct(telling)
+    return Query(telling, _distinct(grams), _distinct(phrases), prefix, list(pairwise(telling)))
 
 
 def _spell_sign(word: re.Match[str]) -> str:

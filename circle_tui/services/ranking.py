@@ -3,9 +3,10 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
+from circle_tui.search.forms import with_other_forms
 from circle_tui.search.periods import Asked, Period
 from circle_tui.search.tokens import Query, parse_query
-from circle_tui.store import fulltext
+from circle_tui.store import fulltext, vocabulary
 from circle_tui.store.db import Db
 from circle_tui.store.fulltext import Candidate, Filters
 
@@ -15,6 +16,8 @@ POOL = 100
 # What a score is multiplied by.
 IN_PERIOD = 2.0
 NOT_CURRENT = 0.8
+# The weight of words that stand together, beside that of the words themselves.
+CLOSE = 0.1
 # After this many, a log line takes at most every other place.
 LOG_LINES = 2
 
@@ -28,7 +31,11 @@ def pool(db: Db, query: Query, filters: Filters, asked: Asked | None) -> list[Ca
         if asked:
             found += fulltext.ranked(db, query, filters, POOL, during=asked.period)
     found = list({each.item.id: each for each in found}.values())
-    return _dates_credited(db, found, asked, filters) if asked and asked.date else found
+    if asked and asked.date:
+        found = _dates_credited(db, found, asked, filters)
+    pairs = vocabulary.telling_pairs(db, query)
+    close = fulltext.closeness(db, pairs, (each.item.id for each in found))
+    return [each._replace(score=each.score + CLOSE * close.get(each.item.id, 0)) for each in found]
 
 
 def with_all_from(
@@ -76,12 +83,13 @@ def successors_first(db: Db, order: list[Candidate], filters: Filters) -> list[C
 def _dates_credited(
     db: Db, found: list[Candidate], asked: Asked, filters: Filters
 ) -> list[Candidate]:
-    """To be from April 2020 is worth at least as much as to hold the word "2020"."""
-    timely = fulltext.dated_among(db, asked.period, (each.item.id for each in found))
+    """To be from April 2020 is worth as much as to hold those words."""
+    rest = with_other_forms(parse_query(asked.rest))
+    timely = rest.expression and fulltext.ranked(db, rest, filters, POOL, during=asked.period)
     if not (timely and (mentions := fulltext.ranked(db, parse_query(asked.date), filters, 1))):
         return found
-    credit = mentions[0].score / IN_PERIOD
-    return [each._replace(score=each.score + credit * (each.item.id in timely)) for each in found]
+    credited = {each.item.id: each.score + mentions[0].score for each in timely}
+    return [each._replace(score=max(each.score, credited.get(each.item.id, 0))) for each in found]
 
 
 def _log_thinned(order: Iterable[Candidate]) -> Iterator[Candidate]:

@@ -1,19 +1,22 @@
 """Search over notes, entries and memories. It reads only the local store."""
 
 import re
+from collections.abc import Callable
 from datetime import date
+from functools import partial
 from typing import Any, NamedTuple
 
 from circle_tui.checks.marks import LAYERS as LAYERS
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.search import periods, sections, spans
+from circle_tui.search.forms import with_other_forms
 from circle_tui.search.snippets import Highlighter
 from circle_tui.search.snippets import Snippet as Snippet
 from circle_tui.search.tokens import Query, fold, parse_query, says_anything
-from circle_tui.services import ranking
+from circle_tui.services import meaning, ranking
 from circle_tui.services.addresses import address
-from circle_tui.services.home import reads
+from circle_tui.services.home import Home
 from circle_tui.store import fulltext, vocabulary
 from circle_tui.store.db import Db
 from circle_tui.store.fulltext import Candidate
@@ -84,9 +87,8 @@ def refuse_filters(filters: Filters) -> None:
         )
 
 
-@reads
-def search(
-    db: Db,
+async def search(
+    home: Home,
     text: str,
     filters: Filters = EVERYTHING,
     *,
@@ -94,16 +96,37 @@ def search(
     offset: int = 0,
     typing: bool = False,
     by_layer: bool = False,
+    by_meaning: bool | None = None,
 ) -> Results:
     """Best first. With `typing`, the last word may be unfinished.
 
-    `by_layer` groups the page, and changes nothing about what is on it.
+    `by_layer` groups the page, and changes nothing about what is on it. Where search by meaning
+    is on, it takes part unless `by_meaning` says no, or by default unless the person is `typing`.
     """
+    wanted = not typing if by_meaning is None else by_meaning
+    blend = partial(meaning.blended, home) if wanted and not meaning.why_off(home) else None
+
+    def run(db: Db) -> Results:
+        return _search(db, text, filters, limit, offset, typing, by_layer, blend)
+
+    return await (home.store.read_aside(run) if blend else home.store.read(run))
+
+
+def _search(
+    db: Db,
+    text: str,
+    filters: Filters,
+    limit: int,
+    offset: int,
+    typing: bool,
+    by_layer: bool,
+    blend: Callable[[Db, str, list[Candidate], Filters], tuple[list[Candidate], str]] | None,
+) -> Results:
     asked = periods.asked_for(fold(text), date.today())
     period = asked.period if asked else None
     only_a_time = bool(asked and not says_anything(asked.rest))
     words = asked.rest if asked and not (asked.date or only_a_time) else text
-    query, quick = vocabulary.completed(db, parse_query(words, typing=typing))
+    query, quick = vocabulary.completed(db, with_other_forms(parse_query(words, typing=typing)))
     if not query.expression:
         return Results([], False, 0)
     candidates = ranking.pool(db, quick, filters, asked)
@@ -115,8 +138,9 @@ def search(
             len(candidates) >= ranking.POOL,
             _mended(text, typos) if candidates else "",
         )
-    # Scores by meaning are blended into `candidates` here, before anything is favoured.
     notice = ""
+    if blend and not only_a_time:
+        candidates, notice = blend(db, instead or words, candidates, filters)
     listed = period if only_a_time or not (candidates or deeper) else None
     if listed:
         candidates = ranking.with_all_from(db, candidates, listed, filters)

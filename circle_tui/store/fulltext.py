@@ -1,7 +1,7 @@
 """Ranked full-text search over the index."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from circle_tui.search.periods import Period
@@ -11,7 +11,8 @@ from circle_tui.store.db import Db
 from circle_tui.store.items import Item
 from circle_tui.store.words import PASSAGE_BITS
 
-_RANK = "bm25(words, 2, 1)"  # a word in the title counts twice
+NEAR = 8  # words
+_RANK = "bm25(words, 3, 1)"  # a word in the title counts three times
 _ITEM = f"(words.rowid >> {PASSAGE_BITS})"
 _DATED = "FROM dates WHERE at >= ? AND at < ?"
 _CONFLICTED = "SELECT n FROM items WHERE conflict IS NOT NULL"
@@ -67,6 +68,20 @@ def ranked(
             break
     found = _numbered(db, list(best))
     return [Candidate(item, *how) for item, how in zip(found, best.values(), strict=True)]
+
+
+def closeness(db: Db, pairs: Sequence[tuple[str, str]], ids: Iterable[str]) -> dict[str, float]:
+    """A score for each of these items that holds both words of a pair, together or close by."""
+    if not pairs:
+        return {}
+    rows = db.run(
+        f"SELECT i.id, -{_RANK} AS score FROM words CROSS JOIN items i ON i.n = {_ITEM}"
+        f" WHERE words MATCH ? AND {_ITEM} IN ("
+        "SELECT n FROM items WHERE id IN (SELECT value FROM json_each(?))) ORDER BY score",
+        " OR ".join(f'"{a} {b}" OR NEAR("{a}" "{b}", {NEAR})' for a, b in pairs),
+        json.dumps(list(ids)),
+    )
+    return dict(rows)
 
 
 def dated(db: Db, period: Period, filters: Filters, depth: int) -> list[Item]:

@@ -83,6 +83,13 @@ def completed(db: Db, query: Query) -> Completed:
     return Completed(whole, quick if quick.expression else whole)
 
 
+def telling_pairs(db: Db, query: Query) -> list[tuple[str, str]]:
+    """Without the words that are all over a large home: where those stand is slow to find out."""
+    sql = "SELECT word FROM vocabulary WHERE word IN (SELECT value FROM json_each(?)) AND passages > ?"
+    common = set(db.column(sql, json.dumps(query.words), MOST_MATCHES))
+    return [pair for pair in query.pairs if common.isdisjoint(pair)]
+
+
 def begins_any(db: Db, prefix: str) -> bool:
     return bool(db.value(f"SELECT 1 FROM vocabulary WHERE {_BEGINS}", prefix))
 

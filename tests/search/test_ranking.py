@@ -130,3 +130,11 @@ async def test_log_lines_do_not_bury_a_conclusion_and_pages_hold_each_once(home,
     assert titles == await found(home, "flaky build", limit=300)
     assert (await found(home, "flaky build", by_layer=True))[0] == "conclusion"
     assert await found(home, "build", Filters(layer="project")) == ["conclusion"]
+
+
+async def test_words_that_stand_together_and_irregular_forms_count(home, tmp_path):
+    between = "one two three four five six seven eight nine ten"
+    texts = {"apart": f"pool {between} connection", "together": f"{between} connection pool"}
+    await fill(home, tmp_path / "n", texts | {str(n): "We bought it." for n in range(5)})
+    assert await found(home, "connection pool") == ["together", "apart"]
+    assert (await search(home, "what did we buy?")).hits[0].snippet.marks == [(3, 9)]
