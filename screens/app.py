@@ -23,7 +23,7 @@ from circle_tui.screens.pages.welcome import WelcomePage
 from circle_tui.screens.pages.workflows import WorkflowsPage
 from circle_tui.screens.shell import Shell
 from circle_tui.screens.widgets.bars import TABS
-from circle_tui.services import browse, home, proposals, sync
+from circle_tui.services import browse, home, meaning, proposals, sync
 from circle_tui.styles import theme
 
 __all__ = ["CircleApp", "flows"]
@@ -73,6 +73,8 @@ class CircleApp(Shell):
         await self.go(WelcomePage if await browse.is_empty(self.home) else KnowledgePage)
         self.run_worker(self._worker.run())
         self.run_worker(self._follow_store())
+        if not self.demo:  # a look around should download nothing
+            self.run_worker(meaning.keep_embedded(self.home))
 
     async def _follow_store(self) -> None:
         while True:

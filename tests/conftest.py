@@ -29,6 +29,7 @@ def private_environment(tmp_path_factory, monkeypatch):
         if name.startswith(("CIRCLE_", "XDG_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(user))
+    monkeypatch.setenv("CIRCLE_MEANING", "off")  # or the app would download its models
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
 
 

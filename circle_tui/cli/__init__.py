@@ -20,6 +20,7 @@ COMMANDS = {
     "export": "files:export",
     "ls": "browse:ls",
     "search": "browse:search",
+    "embed": "embed:embed",
     "show": "browse:show",
     "history": "browse:history",
     "add": "write:add",

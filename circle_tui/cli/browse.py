@@ -55,6 +55,7 @@ async def ls(home: Home, folder: str, recursive: bool, trash: bool) -> None:
 )
 @click.option("--layer", type=click.Choice(searching.LAYERS))
 @click.option("--by-layer", is_flag=True, help="Group the results by layer.")
+@click.option("--words", is_flag=True, help="By the words alone, without loading a model.")
 @click.option("--scope", type=click.Choice(["mine", "team", "shared"]), default="mine")
 @in_home
 async def search(
@@ -69,6 +70,7 @@ async def search(
     applies: dict[str, str],
     layer: str | None,
     by_layer: bool,
+    words: bool,
     scope: Literal["mine", "team", "shared"],
 ) -> None:
     """Search notes, entries and memories, best first. QUERY is plain text, or a whole question."""
@@ -79,7 +81,13 @@ async def search(
         searching.refuse_filters(filters)
         return await search_hub(home, " ".join(query), scope, limit, offset)
     results = await searching.search(
-        home, " ".join(query), filters, limit=limit, offset=offset, by_layer=by_layer
+        home,
+        " ".join(query),
+        filters,
+        limit=limit,
+        offset=offset,
+        by_layer=by_layer,
+        by_meaning=not words,
     )
     for remark in results.remarks:
         tell(remark)

@@ -9,7 +9,7 @@ from circle_tui.cli.common import FOLDER, NamedPath, confirm, emit, in_home, tel
 from circle_tui.cli.progress import progress_bar
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _, ngettext
-from circle_tui.services import exporting, importing
+from circle_tui.services import exporting, importing, meaning
 from circle_tui.services.home import Home
 
 SHOWN = 20
@@ -37,6 +37,8 @@ async def import_(
                     home, paths, into=into, exclude=exclude, progress=progress
                 )
             )
+    if not meaning.why_off(home) and (state := await meaning.state(home)).waiting:
+        tell(state.detail)
 
 
 @click.command()

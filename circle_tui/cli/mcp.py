@@ -30,6 +30,6 @@ async def mcp(home: Home, project: Path) -> None:
 
 async def _keep_current(home: Home) -> None:
     await asyncio.sleep(HEAD_START_SECONDS)
-    from circle_tui.services import sync
+    from circle_tui.services import meaning, sync
 
-    await sync.worker(home).run()
+    await asyncio.gather(sync.worker(home).run(), meaning.keep_embedded(home))

@@ -16,6 +16,9 @@ class Settings(NamedTuple):
     """A field is a choice, a switch, a text, a whole number in a range, or a table of texts."""
 
     catalog_tokens: Annotated[int, range(20_001)] = 800
+    # A name on the model hub, or a folder. Empty turns that step off.
+    embedding_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 DEFAULTS = Settings()

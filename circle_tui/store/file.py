@@ -54,6 +54,10 @@ class Store:
     async def read(self, work: Callable[Concatenate[Db, P], T], /, *a: P.args, **k: P.kwargs) -> T:
         return await self._run("ro", "BEGIN", lambda db: work(db, *a, **k))
 
+    async def read_aside(self, work: Callable[[Db], T]) -> T:
+        """For a slow read, which the quick ones must not queue behind."""
+        return await self._run("ro aside", "BEGIN", work)
+
     async def write(self, work: Callable[Concatenate[Db, P], T], /, *a: P.args, **k: P.kwargs) -> T:
         return await self._run("rw", "BEGIN IMMEDIATE", lambda db: work(db, *a, **k))
 
@@ -61,7 +65,8 @@ class Store:
         try:
             async with self._opening:
                 if mode not in self._connections:
-                    self._connections[mode] = _Connection(partial(_connect, self.path, mode), 64)
+                    connect = partial(_connect, self.path, mode.split()[0])
+                    self._connections[mode] = _Connection(connect, 64)
                     await self._connections[mode]
             return await self._connections[mode].transact(begin, work)
         except sqlite3.DatabaseError as error:

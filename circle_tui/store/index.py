@@ -8,7 +8,7 @@ from circle_tui.checks import excerpts, marks, quotations, wikilinks
 from circle_tui.format.folders import Folder, Place, survey
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Obj
-from circle_tui.store import words
+from circle_tui.store import vectors, words
 from circle_tui.store.db import Db
 from circle_tui.store.items import IS_FOLDER
 from circle_tui.store.schema import INDEX, INDEX_TABLES, INDEX_VERSION
@@ -52,6 +52,7 @@ def refresh(db: Db, items: Iterable[str]) -> None:
     for n, shown in old:
         words.forget(db, n, [summarise(db.load(id), db.load) for id in shown.split()], tally)
         db.run("DELETE FROM links WHERE n = ?", n)
+    vectors.forget(db, ids)
     db.run(f"DELETE FROM items WHERE id {_AMONG}", ids)
     db.run(f"DELETE FROM observations WHERE entry {_AMONG}", ids)
     db.run(f"DELETE FROM excerpts WHERE note {_AMONG}", ids)
@@ -59,6 +60,7 @@ def refresh(db: Db, items: Iterable[str]) -> None:
     for item in changed:
         _add(db, item, tally)
     tally.save(db)
+    vectors.outdate(db, ids)
 
     new_neighbours, folders_added = _neighbours(db, ids)
     affected = {*changed, *neighbours, *new_neighbours}

@@ -90,6 +90,8 @@ INDEX_TABLES = (
     "words",
     "vocabulary",
     "dates",
+    "vectors",
+    "unembedded",
 )
 INDEX = [
     # `shown` is the live heads or, for a deleted item, its last live revision.
@@ -147,6 +149,12 @@ INDEX = [
     # The time that a live item is about, for a query that names one.
     "CREATE TABLE dates (n INTEGER PRIMARY KEY, at REAL NOT NULL)",
     "CREATE INDEX dates_at ON dates (at)",
+    # An item's vectors, one for each passage. `serial` never repeats, so a reader finds the new.
+    """CREATE TABLE vectors (
+        serial INTEGER PRIMARY KEY AUTOINCREMENT, item TEXT NOT NULL UNIQUE,
+        digests BLOB NOT NULL, data BLOB NOT NULL
+    )""",
+    "CREATE TABLE unembedded (n INTEGER PRIMARY KEY)",
     # It keeps no copy of the text, which the objects already hold.
     f"CREATE VIRTUAL TABLE words USING fts5(title, body, content='', tokenize='{TOKENIZER}')",
 ]

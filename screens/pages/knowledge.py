@@ -18,7 +18,7 @@ from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets.places import RECENT, TRASH, Places
 from circle_tui.screens.widgets.remote import SearchBox
 from circle_tui.screens.widgets.rows import Rows
-from circle_tui.services import browse, labels, search
+from circle_tui.services import browse, labels, meaning, search
 from circle_tui.services.browse import Item
 from circle_tui.services.search import Hit, Snippet
 
@@ -71,6 +71,7 @@ class KnowledgePage(ScopedPage):
         self._listing = Vertical(
             self.query_box, self._remarks, self.items, id="listing", classes="pane"
         )
+        self._entered = False
         self._typing = False
 
     def body(self) -> ComposeResult:
@@ -133,6 +134,7 @@ class KnowledgePage(ScopedPage):
             offset=offset,
             typing=self._typing,
             by_layer=self.by_layer,
+            by_meaning=not shell(self).demo and (self._entered or not self._typing),
         )
         self._remarks.update(words.line(" ".join(results.remarks), "warn"))
         self._remarks.display = bool(results.remarks)
@@ -194,7 +196,7 @@ class KnowledgePage(ScopedPage):
     def _typed(self, event: Input.Changed) -> None:
         async def find() -> None:
             if event.value == self.query_box.value:  # else more was typed meanwhile
-                self._typing = True
+                self._typing, self._entered = True, False
                 await self.list_items()
 
         if self.focused is self.query_box:
@@ -202,7 +204,13 @@ class KnowledgePage(ScopedPage):
 
     @on(Input.Submitted)
     def _to_results(self) -> None:
+        async def by_meaning() -> None:
+            self._entered = True
+            await self.list_items()
+
         self.set_focus(self.items)
+        if self.query_box.value and not meaning.why_off(shell(self).home):
+            shell(self).work(by_meaning)
 
     @on(Rows.Moved, "#places")
     def _place_changed(self) -> None:

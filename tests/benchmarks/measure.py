@@ -45,6 +45,7 @@ class Program:
             "PATH": os.environ["PATH"],
             "HOME": str(user),
             "LANG": "C.UTF-8",
+            "CIRCLE_MEANING": "off",
             "TERM": "xterm-256color",
             "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
         } | environment

@@ -3,26 +3,43 @@
 import csv
 import json
 import math
+import random
 import statistics
+import time
 from collections import defaultdict
 
-from circle_tui.services import importing, search
+from circle_tui.services import importing, meaning, search
 from circle_tui.services.home import open_home
 
-SETS = ["locomo", "cranfield", "cmrc2018", "cmrc2018-sentences"]
+# Each set, and whether its documents are numbered at random, which makes neighbours strangers.
+RUNS = [
+    ("locomo", False),
+    ("cranfield", False),
+    ("cmrc2018-sentences", False),
+    ("cmrc2018", False),
+    ("locomo", True),
+    ("cranfield", True),
+]
 
 
-async def table(data, work):
-    yield "| Set | nDCG@10 | recall@10 |\n|---|---|---|"
-    for name in SETS:
-        scores = []
+async def table(data, work, runs=RUNS):
+    yield (
+        "| Set | Search | nDCG@10 | recall@10 | nDCG@10, every second question | Median time |\n"
+        "|---|---|---|---|---|---|"
+    )
+    for name, shuffled in runs:
+        label, rows = name + ", shuffled" * shuffled, defaultdict(list)
         for n, corpus in enumerate(sorted((data / name).rglob("corpus.jsonl"))):
-            scores += await _score(corpus.parent, work / f"{name}-{n}")
-        ndcg, recall = map(statistics.mean, zip(*scores, strict=True))
-        yield f"| {name} | {ndcg:.3f} | {recall:.3f} |"
+            async for how, *scores in _score(corpus.parent, work / f"{label}-{n}", shuffled):
+                rows[how].append(scores)
+        for how, scores in rows.items():
+            places, ndcg, recall, seconds = zip(*scores, strict=True)
+            second = [each for place, each in zip(places, ndcg, strict=True) if place % 2]
+            means = " | ".join(f"{statistics.mean(each):.3f}" for each in (ndcg, recall, second))
+            yield f"| {label} | {how} | {means} | {statistics.median(seconds) * 1000:.0f} ms |"
 
 
-async def _score(folder, work):
+async def _score(folder, work, shuffled):
     def lines(name):
         with (folder / name).open(encoding="utf-8") as file:
             return list(map(json.loads, file))
@@ -31,22 +48,26 @@ async def _score(folder, work):
     with (folder / "qrels.tsv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file, delimiter="\t"):
             relevant[row["query-id"]].add(row["corpus-id"])
+    if shuffled:
+        random.Random(0).shuffle(documents)
     (work / "notes").mkdir(parents=True)
     for n, document in enumerate(documents):
         title = json.dumps(document["title"], ensure_ascii=False)
         text = f"---\ntitle: {title}\n---\n{document['text']}\n"
         (work / "notes" / f"d{n}.md").write_text(text, encoding="utf-8")
 
-    scores = []
     async with open_home(work / "home") as home:
         await importing.import_paths(home, [work / "notes"])
-        for query in lines("queries.jsonl"):
-            wanted = relevant[query["_id"]]
-            hits = (await search.search(home, query["text"])).hits
-            found = [documents[int(hit.item.name[1:-3])]["_id"] in wanted for hit in hits]
-            ideal = _gain([True] * min(len(wanted), 10))
-            scores.append((_gain(found) / ideal, sum(found) / len(wanted)))
-    return scores
+        await meaning.embed(home)
+        for how in ["meaning"] if shuffled else ["words", "meaning"]:
+            for place, query in enumerate(lines("queries.jsonl")):
+                wanted, start = relevant[query["_id"]], time.perf_counter()
+                hits = (await search.search(home, query["text"], by_meaning=how == "meaning")).hits
+                seconds = time.perf_counter() - start
+                found = [documents[int(hit.item.name[1:-3])]["_id"] in wanted for hit in hits]
+                ideal = _gain([True] * min(len(wanted), 10))
+                yield how, place, _gain(found) / ideal, sum(found) / len(wanted), seconds
+        assert (state := await meaning.state(home)).state == "active", state
 
 
 def _gain(found):

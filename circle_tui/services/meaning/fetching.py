@@ -1,0 +1,56 @@
+"""Downloading a model and converting it, as a program: `python -m … SOURCE TARGET`.
+
+In a process of its own, it cannot freeze the app, keeps no memory, and ends when Circle does.
+The last line it prints on failing is the cause.
+"""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from circle_tui.services.meaning import places
+from circle_tui.services.meaning.conversion import convert
+
+SMALL_FILES = (
+    "tokenizer.json",
+    "config.json",
+    "sentence_bert_config.json",
+    "1_Pooling/config.json",
+)
+
+
+def prepare(source: str, target: Path) -> None:
+    """`source` is an absolute path, or a name on the model hub."""
+    folder = Path(source) if Path(source).is_absolute() else _download(source)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as aside:
+        draft = Path(aside)
+        graph = places.graph_in(folder)
+        (draft / "model.onnx").write_bytes(graph.read_bytes() if graph else convert(folder))
+        # The graph comes last, since it is the sign that a folder is ready.
+        for name in (*SMALL_FILES, "model.onnx"):
+            if name in SMALL_FILES:
+                if not (folder / name).exists():
+                    continue
+                shutil.copyfile(folder / name, draft / Path(name).name)
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / Path(name).name).replace(target / name)
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    for weights in ("model.safetensors", *places.GRAPHS):
+        folder = Path(snapshot_download(name, allow_patterns=[*SMALL_FILES, weights]))
+        if (folder / weights).exists():
+            return folder
+    raise ValueError("it has neither model.safetensors nor model.onnx")
+
+
+if __name__ == "__main__":
+    try:
+        prepare(sys.argv[1], Path(sys.argv[2]))
+    except Exception as error:
+        print(*str(error).split())
+        sys.exit(1)

@@ -1,0 +1,105 @@
+"""One score from an item's words, its meaning, its neighbours, and a reranker's judgement."""
+
+from itertools import islice
+
+import numpy as np
+
+from circle_tui.services.meaning import passages
+from circle_tui.services.meaning.models import Reranker, Vector
+from circle_tui.services.meaning.table import Table
+from circle_tui.services.ranking import POOL
+from circle_tui.store import fulltext, vectors
+from circle_tui.store.db import Db
+from circle_tui.store.fulltext import Candidate, Filters
+from circle_tui.store.items import Item
+
+# The share of meaning in a score; the rest is the words'.
+MEANING = 0.3
+# A cosine below this is no likeness at all.
+UNRELATED = 0.3
+# How far a perfect neighbour, one or two places away, lifts a score towards the top.
+NEIGHBOURS = {1: 0.5, 2: 0.25}
+RERANKED = 20
+RERANKER = 0.5
+
+
+def fused(
+    db: Db, table: Table, query: Vector, found: list[Candidate], filters: Filters
+) -> list[Candidate]:
+    """Scores from 0 to 1. Words count from zero, and cosines from the last one in the pool."""
+    cosines = table.cosines(query)
+    near = _nearest(db, table, cosines, filters)
+    by_words = {each.item.id: each for each in found}
+    pool = {each.item.id: each.item for each in found} | {item.id: item for item in near}
+    waiting = vectors.waiting_among(db, list(pool))
+    likeness = {id: cosines[table.span(id)] for id in pool if id not in waiting}
+    best_words = max((each.score for each in found), default=1)
+    best = max((float(each.max()) for each in likeness.values() if each.size), default=0)
+    floor = float(cosines[table.span(near[-1].id)].max()) if len(near) == POOL else UNRELATED
+    scored = []
+    for id, item in pool.items():
+        matched = by_words.get(id)
+        words, passage = (matched.score / best_words, matched.passage) if matched else (0, 0)
+        # Without vectors, or when nothing is alike, the words speak for the meaning too.
+        meaning = words
+        if (own := likeness.get(id)) is not None and own.size and best > floor:
+            shares = np.maximum(own - floor, 0) / (best - floor)
+            meaning = float(shares.max())
+            # The passage with the words stands, unless they are weak and another means more.
+            passage = min(passage, len(own) - 1)
+            if MEANING * (meaning - shares[passage]) > (1 - MEANING) * words:
+                passage = int(shares.argmax())
+        if (score := (1 - MEANING) * words + MEANING * meaning) or matched:
+            scored.append(Candidate(item, score, passage))
+    return scored
+
+
+def with_neighbours(db: Db, table: Table, found: list[Candidate]) -> list[Candidate]:
+    """In a series, the answer often stands beside the note that has the question's words."""
+    scores = {each.item.id: each.score for each in found}
+
+    def lifted(each: Candidate) -> Candidate:
+        lift = sum(
+            weight * max((scores.get(id, 0) for id in table.beside(db, each.item, far)), default=0)
+            for far, weight in NEIGHBOURS.items()
+        )
+        return each._replace(score=each.score + (1 - each.score) * lift)
+
+    return [lifted(each) for each in found]
+
+
+def reranked(db: Db, reranker: Reranker, query: str, found: list[Candidate]) -> list[Candidate]:
+    order = sorted(found, key=lambda each: -each.score)
+    top = order[:RERANKED]
+    if len(top) < 2 or not reranker.reads(query):
+        return found
+    texts = {n: _text(db, each) for n, each in enumerate(top)}
+    readable = {n: text for n, text in texts.items() if reranker.reads(text)}
+    judged = dict(zip(readable, reranker.scores(query, list(readable.values())), strict=True))
+    low, high = min(judged.values(), default=0), max(judged.values(), default=0)
+    if low == high:
+        return found
+    best, last = top[0].score, top[-1].score
+    for n, each in enumerate(top):
+        if n in judged:
+            share = (judged[n] - low) / (high - low)
+        else:  # what it cannot read is judged as it stood
+            share = (each.score - last) / (best - last or 1)
+        order[n] = each._replace(score=each.score + RERANKER * best * share)
+    return order
+
+
+def _nearest(db: Db, table: Table, cosines: Vector, filters: Filters) -> list[Item]:
+    """The pool's worth that the filters admit, best first."""
+    ids, step = table.nearest(cosines, UNRELATED), POOL
+    found: list[Item] = []
+    while len(found) < POOL and (some := list(islice(ids, step))):
+        admitted = {item.id: item for item in fulltext.admitted(db, some, filters)}
+        found += [admitted[id] for id in some if id in admitted]
+        step *= 2
+    return found[:POOL]
+
+
+def _text(db: Db, candidate: Candidate) -> str:
+    texts = passages.texts(db, candidate.item.revision)
+    return texts[min(candidate.passage, len(texts) - 1)]
