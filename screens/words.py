@@ -83,10 +83,9 @@ def status(item: Item) -> Text:
 
 
 def standing(item: Item) -> Text:
-    """Its lifecycle and its layer, where they are not what most items have."""
-    _symbol, style, word = _STATUS[item.lifecycle]
+    """A review that is due, and its layer unless that is the one most items are in."""
     due = Text(_("Review due"), "warn") if labels.is_due(item) else ""
-    return dotted(Text(word, style), due, (item.layer != "personal" and item.layer) or "")
+    return dotted(due, (item.layer != "personal" and item.layer) or "")
 
 
 def trend(each: Trend) -> Text:

@@ -109,7 +109,7 @@ def _text(conflict: settling.Conflict) -> str:
         base = conflict.base.text if conflict.base else next((t for t in texts if t != text), text)
         changed = [] if text is None else list(differences(base or "", text))
         shown = _fitted(changed)
-        lines += [f"     {line}" for line in shown]
+        lines += [f"     {line}" for line in [*conflict.marks[n - 1], *shown]]
         if more := len(changed) - len(shown):
             told = _("{more:,} more lines; see `circle show {id} --revision {revision}`")
             told = told.format(more=more, id=conflict.item.id, revision=revision.id[:12])

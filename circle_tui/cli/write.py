@@ -52,6 +52,7 @@ def mark_options(command: Callable[P, None]) -> Callable[P, None]:
 @in_home
 async def add(
     home: Home,
+    /,
     statement: str,
     folder: str,
     source: str | None,
@@ -94,7 +95,7 @@ async def add(
 @mark_options
 @in_home
 async def mark(
-    home: Home, ref: str, state: str | None, criteria: tuple[str, ...], **marks: Any
+    home: Home, /, ref: str, state: str | None, criteria: tuple[str, ...], **marks: Any
 ) -> None:
     """Set the lifecycle, layer or scope of an entry or a note. `current` undoes a lifecycle.
 

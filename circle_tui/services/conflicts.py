@@ -11,6 +11,7 @@ from circle_tui.format.graph import common_ancestor
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Load, Obj, folder_member, name_member
 from circle_tui.i18n import _
+from circle_tui.services import labels
 from circle_tui.services.browse import Revision, describe
 from circle_tui.services.edits import as_text, rewritten, settled
 from circle_tui.services.home import reads
@@ -39,6 +40,7 @@ class Conflict(NamedTuple):
     - `twin`: taking the merge gives a folder a free name, or joins an entry to its equal.
 
     `hunks` compare the versions that have text, and are empty unless two do.
+    `marks` tells, for each version of an entry, the marks that it changed.
     """
 
     item: Item
@@ -46,6 +48,7 @@ class Conflict(NamedTuple):
     versions: list[Version]
     hunks: list[Hunk]
     clean: bool
+    marks: list[tuple[str, ...]]
 
     @property
     def explanation(self) -> str:
@@ -214,7 +217,9 @@ def _conflict(db: Db, item: Item) -> Conflict:
         and merge.merged(hunks) is not None
         and _merge_members(ancestor.state if ancestor else {}, [h.state for h in heads])[1]
     )
-    return Conflict(item, base, versions, hunks, clean)
+    is_entry = item.kind == "entry"
+    marks = [labels.changed(db, ancestor, head, db.load) if is_entry else () for head in heads]
+    return Conflict(item, base, versions, hunks, clean, marks)
 
 
 def _clean_merge(db: Db, item: Item) -> Change | None:

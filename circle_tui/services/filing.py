@@ -2,7 +2,8 @@
 
 import re
 
-from circle_tui.checks.marks import Filing, filing_of
+from circle_tui.checks.marks import Filing as Filing
+from circle_tui.checks.marks import filing_of
 from circle_tui.services import projects
 from circle_tui.services.projects import Project
 from circle_tui.store import items

@@ -237,7 +237,7 @@ def _opening_line(hit: Hit) -> int:
 
 def _why(hit: Hit) -> Text:
     if not hit.snippet.marks:
-        return Text("  ") + words.line(hit.item.path, "muted")
+        return Text("  ") + words.dotted(hit.item.path, words.standing(hit.item))
     found = words.line(hit.snippet.text, "muted", hit.snippet.marks)
     # The list is narrow, so the line starts just before the first match.
     start = max(hit.snippet.marks[0][0] - 10, 0)

@@ -101,7 +101,7 @@ def _about(item: Item, caveat: str | None) -> Text:
     sign = words.sign(item).plain if item.lifecycle != "current" else "? "
     told = caveat and words.line(f"{sign}{caveat[:1].upper()}{caveat[1:]}", "warn")
     status = told or words.status(item)
-    facts = words.dotted(status, item.path, words.when(item.at), tags)
+    facts = words.dotted(status, item.path, words.when(item.at), words.standing(item), tags)
     if item.conflict:
         facts += Text("\n" + _("This is one of its versions. Press c to settle it."), "bad")
     return facts
@@ -112,7 +112,7 @@ async def _blocks(app: Shell, item: Item) -> list[Block]:
     blocks = await asyncio.to_thread(document.blocks, read.text, read.media_type)
     if item.kind == "entry":
         if facts := await labels.facts(app.home, item):
-            blocks += [block(), *(block(words.line(fact, "muted")) for fact in facts)]
+            blocks += [*(block(words.line(fact, "muted")) for fact in facts), block()]
         blocks += grounds.blocks(await evidence.grounds(app.home, item.id, app.project))
     for title, others in [
         (_("Quoted by"), related.cited_by),

@@ -23,6 +23,7 @@ def blocks(conflict: Conflict) -> list[Block]:
         if conflict.item.conflict == "deleted":
             facts = Text(FOLDER_CHOICES[n])
         found.append(block(Text.assemble((f" {LETTERS.get(n, n)} ", "tab"), " ", facts)))
+        found += [block(words.line(f"    {mark}", "warn")) for mark in conflict.marks[n - 1]]
     if conflict.base:
         base = words.dotted(_("Both started from"), words.made(conflict.base.revision))
         found.append(block(Text("    ") + base))
