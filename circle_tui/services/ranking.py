@@ -8,7 +8,7 @@ from circle_tui.search.periods import Asked, Period
 from circle_tui.search.tokens import Query, parse_query
 from circle_tui.store import fulltext, vocabulary
 from circle_tui.store.db import Db
-from circle_tui.store.fulltext import Candidate, Filters
+from circle_tui.store.fulltext import WHOLE, Candidate, Filters
 
 # This many of the best matches are arranged, whatever page is asked for, so that pages never
 # overlap or skip. The rest follow in the order of their words' scores.
@@ -45,7 +45,7 @@ def with_all_from(
     best = max((each.score for each in candidates), default=1)
     matched = {each.item.id: each for each in candidates}
     listed = [
-        matched.pop(item.id, None) or Candidate(item, 0)
+        matched.pop(item.id, Candidate(item, 0, WHOLE))
         for item in fulltext.dated(db, period, filters, POOL)
     ]
     return [*(each._replace(score=each.score + best) for each in listed), *matched.values()]
@@ -73,7 +73,7 @@ def successors_first(db: Db, order: list[Candidate], filters: Filters) -> list[C
             newer = fulltext.admitted(db, [id], filters)
             if not newer:
                 break
-            line[id] = matched.get(id) or Candidate(newer[0], each.score)
+            line[id] = matched.get(id) or Candidate(newer[0], each.score, WHOLE)
             id = newer[0].successor
         for id in reversed(line):
             placed.setdefault(id, line[id])

@@ -19,7 +19,7 @@ from circle_tui.services.addresses import address
 from circle_tui.services.home import Home
 from circle_tui.store import fulltext, vocabulary
 from circle_tui.store.db import Db
-from circle_tui.store.fulltext import Candidate
+from circle_tui.store.fulltext import WHOLE, Candidate
 from circle_tui.store.fulltext import Filters as Filters
 from circle_tui.store.items import Item
 from circle_tui.store.summary import summarise
@@ -134,10 +134,8 @@ def _search(
     if not (candidates or deeper or only_a_time) and (typos := _typos(db, query)):
         query = parse_query(_mended(words, typos))
         candidates = ranking.pool(db, query, filters, asked)
-        deeper, instead = (
-            len(candidates) >= ranking.POOL,
-            _mended(text, typos) if candidates else "",
-        )
+        deeper = len(candidates) >= ranking.POOL
+        instead = _mended(text, typos) if candidates else ""
     notice = ""
     if blend and not only_a_time:
         candidates, notice = blend(db, instead or words, candidates, filters)
@@ -150,7 +148,8 @@ def _search(
     end = offset + limit
     if len(order) <= end:
         if listed:
-            order += [Candidate(item, 0) for item in fulltext.dated(db, listed, filters, end + 1)]
+            dated = fulltext.dated(db, listed, filters, end + 1)
+            order += [Candidate(item, 0, WHOLE) for item in dated]
         if deeper:
             order += fulltext.ranked(db, query, filters, end + 1)
         order = ranking.successors_first(db, order, filters)
@@ -185,8 +184,9 @@ def _hit(db: Db, candidate: Candidate, highlighter: Highlighter) -> Hit:
     inside = text[passage.start : passage.end]
     snippet = highlighter.snippet(inside, max(summary.start - passage.start, 0))
     part = None
-    if title_marks and not (snippet.marks or highlighter.marks(passage.heading)):
-        snippet = highlighter.snippet(text[: passages[0].end], summary.start)  # the whole is meant
+    only_title = title_marks and not (snippet.marks or highlighter.marks(passage.heading))
+    if only_title or candidate.passage == WHOLE:
+        snippet = highlighter.snippet(text[: passages[0].end], summary.start)
     else:
         snippet = snippet._replace(line=snippet.line + passage.first_line - 1)
         if len(passages) > 1 and item.kind != "entry":

@@ -11,6 +11,7 @@ from circle_tui.store.db import Db
 from circle_tui.store.items import Item
 from circle_tui.store.words import PASSAGE_BITS
 
+WHOLE = -1  # the passage of a candidate that is there for another reason than its text
 NEAR = 8  # words
 _RANK = "bm25(words, 3, 1)"  # a word in the title counts three times
 _ITEM = f"(words.rowid >> {PASSAGE_BITS})"

@@ -12,10 +12,11 @@ from circle_tui.search.snippets import stems
 from circle_tui.search.tokens import Query, is_stop_word, written_words
 from circle_tui.store.db import Db
 
-# Ranking takes about a microsecond and a half for each match.
+# Ranking takes about a microsecond for each match.
 MOST_MATCHES = 12_000
 LIKELIEST = 12
 SHORTEST_TYPO = 4
+_AMONG = "SELECT word FROM vocabulary WHERE word IN (SELECT value FROM json_each(?))"
 _BEGINS = "word >= ?1 AND word < ?1 || char(1114111)"
 
 
@@ -85,8 +86,7 @@ def completed(db: Db, query: Query) -> Completed:
 
 def telling_pairs(db: Db, query: Query) -> list[tuple[str, str]]:
     """Without the words that are all over a large home: where those stand is slow to find out."""
-    sql = "SELECT word FROM vocabulary WHERE word IN (SELECT value FROM json_each(?)) AND passages > ?"
-    common = set(db.column(sql, json.dumps(query.words), MOST_MATCHES))
+    common = set(db.column(f"{_AMONG} AND passages > ?", json.dumps(query.words), MOST_MATCHES))
     return [pair for pair in query.pairs if common.isdisjoint(pair)]
 
 
@@ -98,8 +98,7 @@ def respelled(db: Db, word: str) -> str | None:
     """The commonest word that is one slip of the fingers away or, for a long word, about two."""
     if not (word.isalpha() and SHORTEST_TYPO <= len(word) <= 40):
         return None
-    among = "SELECT word FROM vocabulary WHERE word IN (SELECT value FROM json_each(?))"
-    if found := db.value(f"{among} ORDER BY passages DESC, word", json.dumps(_slips(word))):
+    if found := db.value(f"{_AMONG} ORDER BY passages DESC, word", json.dumps(_slips(word))):
         return str(found)
     if len(word) < 2 * SHORTEST_TYPO:
         return None

@@ -47,6 +47,7 @@ async def test_one_good_section_beats_a_short_note_that_mentions_the_words(home)
     assert short.part is None and "#" not in short.address
     [whole] = (await search(home, "handbook")).hits
     assert whole.snippet.line == 1
+    assert [hit.part for hit in (await search(home, "today")).hits] == [None, None]
 
 
 async def test_an_agent_reads_and_quotes_the_passage(home, tmp_path):
