@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from circle_tui.i18n import _, ngettext
-from circle_tui.services import context, drops, failures, instructions, projects, settings
+from circle_tui.services import context, drops, failures, instructions, meaning, projects, settings
 from circle_tui.services.filing import all_memories, belongs
 from circle_tui.services.home import Home
 from circle_tui.store.db import Db
@@ -93,6 +93,13 @@ async def _keywords(home: Home, _project: Path | None) -> Standing:
     return "active", told.format(n=total)
 
 
+async def _meaning(home: Home, _project: Path | None) -> Standing:
+    found = await meaning.state(home)
+    state: State = "without_input" if found.state == "without input" else found.state
+    told = ngettext("{n:,} item is embedded.", "{n:,} items are embedded.", found.embedded)
+    return state, found.detail or told.format(n=found.embedded)
+
+
 async def _memory(home: Home, project: Path | None) -> Standing:
     loaded = await context.session(home, project, team=context.TeamMemory())
     own = [m for m in await home.store.read(all_memories) if belongs(m, loaded.project)]
@@ -167,6 +174,7 @@ def _lost(left_out: context.LeftOut) -> str:
 
 PARTS: dict[str, tuple[str, Callable[[Home, Path | None], Awaitable[Standing]]]] = {
     "keywords": (_("Keywords"), _keywords),
+    "meaning": (_("Meaning"), _meaning),
     "memory": (_("Memory"), _memory),
     "catalog": (_("Catalog"), _catalog),
     "team_memory": (_("Team memory"), _team_memory),

@@ -9,6 +9,7 @@ from tests.support import text_of
 @pytest.fixture
 async def planted(home, steady_ids, monkeypatch):
     monkeypatch.setattr(health, "PATIENCE_SECONDS", 20)
+    monkeypatch.setenv("CIRCLE_MEANING", "off")
     await plant(home)
     failures.record(home.path, "catalog", OSError("No space left on device"))
     return home

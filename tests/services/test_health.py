@@ -34,10 +34,14 @@ async def test_a_log_that_cannot_be_kept_fails_nothing(home):
     assert "failure_log" not in await states(home)
 
 
-async def test_each_part_says_how_it_stands_and_expected_branches_are_not_logged(home, tmp_path):
+async def test_each_part_says_how_it_stands_and_expected_branches_are_not_logged(
+    home, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("CIRCLE_MEANING", "off")
+    off = dict.fromkeys(["meaning", "team_memory"], "disabled")
     project = repository(tmp_path / "shop")
     quiet = dict.fromkeys(["keywords", "memory", "catalog", "instructions"], "without_input")
-    assert (await states(home, project)).items() >= (quiet | {"team_memory": "disabled"}).items()
+    assert (await states(home, project)).items() >= (quiet | off).items()
 
     await note(home, "/a.md")
     await remember(home, "Tabs", "Use tabs.")

@@ -18,6 +18,7 @@ from circle_tui.store.items import Item
 
 # Among shorter names, one letter more or less is another word.
 _MIN_FOR_TYPO = 6
+_MOST_ALIKE = 10
 
 
 def find(survey: Survey) -> Iterator[Finding]:
@@ -75,6 +76,8 @@ class _Guess:
         if not found:
             found = [note for near in _typos(name) for note in self._by_typo.get(near, [])]
             found = [note for note in found if _digits(note.stem) == _digits(name)]
+        if len(found) > _MOST_ALIKE:
+            return None
         others = set(found) - {link.source}
         close = {note for note in others if note.top == link.source.top} or others
         return close.pop() if len(close) == 1 else None

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from circle_tui.checks import front_matter, prose, text, wikilinks
@@ -86,6 +87,7 @@ class Survey:
         for page in everything.values():
             if page.is_note:
                 self._called[wikilinks.key(page.item.name)][page.item.path] = page
+                self._called[_ending(page.item.path)][page.item.path] = page
         self._meant: dict[tuple[str, str], Page | None] = {}
         self.broken: list[Link] = []
         for page in self.pages:
@@ -104,12 +106,13 @@ class Survey:
         ]
 
     def called(self, target: str) -> list[Page]:
-        """The notes with the name that `target` ends in, wherever they are."""
-        return list(self._called.get(wikilinks.key(target), {}).values())
+        """Some of the notes with the name that `target` ends in, wherever they are."""
+        return list(islice(self._called.get(wikilinks.key(target), {}).values(), _FEW))
 
     def meant(self, target: str, folder: str) -> Page | None:
         if (target, folder) not in self._meant:
-            notes = self._called.get(wikilinks.key(target), {})
+            whole = posixpath.join(folder, target) if target.startswith(("./", "../")) else target
+            notes = self._called.get(_ending(posixpath.normpath(whole)), {})
             # Thousands of folders may each have an `index.md`, so the likely places come first.
             name = target.removesuffix(".md") + ".md"
             places = (posixpath.join(above, name) for above in (folder, _top(folder), "/"))
@@ -152,6 +155,11 @@ class Survey:
 def squashed(name: str) -> str:
     """Without what people vary when they write a name."""
     return re.sub(r"[^\w+#]|_", "", fold(normal_text(name)))
+
+
+def _ending(path: str) -> str:
+    """The name with its folder's, if `path` has one: far fewer notes share both."""
+    return "/".join(normal_text(path).lower().removesuffix(".md").split("/")[-2:])
 
 
 def _top(folder: str) -> str:
