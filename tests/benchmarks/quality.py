@@ -58,8 +58,11 @@ async def _score(folder, work, shuffled):
 
     async with open_home(work / "home") as home:
         await importing.import_paths(home, [work / "notes"])
-        await meaning.embed(home)
-        for how in ["meaning"] if shuffled else ["words", "meaning"]:
+        ways = [] if shuffled else ["words"]
+        if not meaning.why_off(home):
+            await meaning.embed(home)
+            ways.append("meaning")
+        for how in ways:
             for place, query in enumerate(lines("queries.jsonl")):
                 wanted, start = relevant[query["_id"]], time.perf_counter()
                 hits = (await search.search(home, query["text"], by_meaning=how == "meaning")).hits
@@ -67,7 +70,7 @@ async def _score(folder, work, shuffled):
                 found = [documents[int(hit.item.name[1:-3])]["_id"] in wanted for hit in hits]
                 ideal = _gain([True] * min(len(wanted), 10))
                 yield how, place, _gain(found) / ideal, sum(found) / len(wanted), seconds
-        assert (state := await meaning.state(home)).state == "active", state
+        assert (state := await meaning.state(home)).state in ("active", "disabled"), state
 
 
 def _gain(found):

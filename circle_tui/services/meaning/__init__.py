@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Literal, NamedTuple
 from weakref import WeakKeyDictionary
@@ -29,7 +31,7 @@ _engines: "WeakKeyDictionary[Home, Engine]" = WeakKeyDictionary()
 class State(NamedTuple):
     """The counts are of items. `detail` is a sentence: why it is so, and what to do."""
 
-    state: Literal["active", "without input", "degraded", "disabled", "unknown"]
+    state: Literal["active", "without_input", "degraded", "disabled", "unknown"]
     embedded: int = 0
     waiting: int = 0
     detail: str = ""
@@ -37,10 +39,8 @@ class State(NamedTuple):
 
 def why_off(home: Home) -> str:
     """Empty when it is on."""
-    if os.environ.get("CIRCLE_MEANING") == "off":
-        return _("CIRCLE_MEANING=off turns it off.")
-    if not all(map(find_spec, EXTRA)):
-        return _("Install `circle-tui[semantic]` to search by meaning.")
+    if reason := _unavailable():
+        return reason
     if not settings.load(home.path).embedding_model:
         return _("The setting `embedding_model` is empty.")
     return ""
@@ -58,7 +58,7 @@ async def state(home: Home) -> State:
     if problem:
         return State("degraded", total - waiting, waiting, problem)
     working = total > waiting
-    return State("active" if working else "without input", total - waiting, waiting, _told(waiting))
+    return State("active" if working else "without_input", total - waiting, waiting, _told(waiting))
 
 
 def blended(
@@ -72,7 +72,7 @@ def blended(
         if not vectors.any_kept(db):
             return found, _problem(home) or _told(vectors.count_waiting(db))
         better, trouble = _engine(home).blended(db, text, found, filters)
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - a broken model may raise anything
         return found, _failed(home, error)
     if trouble:
         return better, _failed(home, trouble)
@@ -108,16 +108,30 @@ async def embed(
 
 async def keep_embedded(home: Home) -> None:
     """Runs until cancelled. The first round also loads the models, ahead of any search."""
-    seen = None
-    while True:
+    seen, failed_with, retry_at = None, None, 0.0
+    while not _unavailable():
         await asyncio.sleep(LOOK_SECONDS)
+        chosen = settings.load(home.path)
+        if not chosen.embedding_model or (chosen == failed_with and time.monotonic() < retry_at):
+            continue
         try:
-            now = settings.load(home.path), await home.store.read(Db.fact, "generation")
-            if now != seen and not why_off(home) and await home.store.read(_has_input):
+            now = chosen, await home.store.read(Db.fact, "generation")
+            if now != seen and await home.store.read(_has_input):
                 await embed(home, background=True)
             seen = now
         except CircleError:
-            await asyncio.sleep(RETRY_SECONDS)
+            failed_with, retry_at = chosen, time.monotonic() + RETRY_SECONDS
+
+
+def _unavailable() -> str:
+    if os.environ.get("CIRCLE_MEANING") == "off":
+        return _("CIRCLE_MEANING=off turns it off.")
+    return "" if _is_installed() else _("Install `circle-tui[semantic]` to search by meaning.")
+
+
+@cache
+def _is_installed() -> bool:
+    return all(map(find_spec, EXTRA))
 
 
 def _has_input(db: Db) -> bool:

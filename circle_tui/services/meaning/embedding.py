@@ -37,8 +37,8 @@ async def catch_up(
     try:
         if chosen.rerank_model:
             await _ready(home, engine, Reranker, chosen.rerank_model, quiet=background)
-    except Exception as error:
-        trouble = error  # the vectors are of use without it
+    except Exception as error:  # noqa: BLE001 - the vectors are of use without it
+        trouble = error
     if await home.store.read(vectors.made_by) != embedder.identity:
         await home.store.write(vectors.adopt, embedder.identity)
     cores = asyncio.Semaphore(1 if background else THREADS)

@@ -22,7 +22,7 @@ class Engine:
         self._home = home
         self._models: dict[type[Model], Model] = {}
         self._loading = threading.Lock()
-        self._table: tuple[str, Table] | None = None
+        self._table: tuple[object, Table] | None = None
 
     def model(self, kind: type[M], name: str) -> M:
         """From this machine only."""
@@ -40,8 +40,9 @@ class Engine:
         embedder = self.model(Embedder, chosen.embedding_model)
         if embedder.identity != vectors.made_by(db):
             raise CircleError("no_model", _("The vectors are those of another model."))
-        if not self._table or self._table[0] != embedder.identity:
-            self._table = embedder.identity, Table(embedder.width)
+        source = embedder.identity, db.value("PRAGMA schema_version")  # a rebuild starts afresh
+        if not self._table or self._table[0] != source:
+            self._table = source, Table(embedder.width)
         table = self._table[1]
         table.follow(db)
         found = fusion.fused(db, table, embedder.vector(text, "query"), found, filters)
@@ -49,6 +50,6 @@ class Engine:
         try:
             if chosen.rerank_model:
                 found = fusion.reranked(db, self.model(Reranker, chosen.rerank_model), text, found)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - the scores so far are of use without it
             return found, error
         return found, None

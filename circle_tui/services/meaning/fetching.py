@@ -5,6 +5,7 @@ The last line it prints on failing is the cause.
 """
 
 import shutil
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -23,6 +24,7 @@ SMALL_FILES = (
 def prepare(source: str, target: Path) -> None:
     """`source` is an absolute path, or a name on the model hub."""
     folder = Path(source) if Path(source).is_absolute() else _download(source)
+    signal.signal(signal.SIGTERM, lambda *_how: sys.exit(1))  # so that the draft is cleared away
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as aside:
         draft = Path(aside)
@@ -51,6 +53,6 @@ def _download(name: str) -> Path:
 if __name__ == "__main__":
     try:
         prepare(sys.argv[1], Path(sys.argv[2]))
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - whatever it is, the caller reports it
         print(*str(error).split())
         sys.exit(1)

@@ -107,8 +107,7 @@ class Table:
 
     def _first_vectors(self, items: list[str]) -> Vector:
         rows = np.searchsorted(self._serials, [self._serial_of[item] for item in items])
-        found: Vector = self._rows[rows] / self._lengths[rows, None]
-        return found
+        return np.divide(self._rows[rows], self._lengths[rows, None]).astype(np.float32)
 
 
 def _shape(name: str) -> str:

@@ -1,0 +1,105 @@
+import pytest
+
+from circle_tui.services import failures, importing, meaning, search, settings
+from circle_tui.store import index
+from tests.support import delete, edit, note, write_files
+
+pytestmark = pytest.mark.usefixtures("models")
+
+
+async def filled(home, files):
+    folder = write_files(home.path.parent / "notes", files)
+    await importing.import_paths(home, [folder], into="/")
+    await meaning.embed(home)
+
+
+async def names(home, text, *args, **options):
+    return [hit.item.name for hit in (await search.search(home, text, *args, **options)).hits]
+
+
+async def test_other_words_for_the_same_are_found_after_the_same_words(home):
+    await filled(home, {"a.md": "my car", "b/b.md": "an automobile", "c.md": "猫", "d.md": "rain"})
+    assert await names(home, "car") == ["a.md", "b.md"]
+    assert await names(home, "car", search.Filters(folder="/b")) == ["b.md"]
+    assert await names(home, "car", limit=1, offset=1) == ["b.md"]
+    assert await names(home, "car", typing=True) == await names(home, "car", by_meaning=False)
+    assert await names(home, "car", typing=True) == ["a.md"]
+    assert await names(home, "nonsense") == []
+    assert (await search.search(home, "car")).notice == ""
+    results = await search.search(home, "kitten")
+    assert [hit.item.name for hit in results.hits] == ["c.md"]
+    assert "nearest in meaning" in results.notice
+
+
+async def test_a_long_note_opens_at_the_passage_that_means_it(home):
+    filler = "filler " * 270
+    await filled(home, {"a.md": f"# One\n{filler}rain\n# Two\n{filler}cash\n# Three\n{filler}cat"})
+    [hit] = (await search.search(home, "money")).hits  # the word is past the model's first window
+    assert hit.part.heading == "Two"
+
+
+async def test_what_waits_is_not_buried_and_old_meanings_go(home):
+    await filled(home, {"a.md": "the car is old and slow", "b.md": "automobile", "c.md": "kitten"})
+    await note(home, "/new.md", "car car")
+    await edit(home, "/b.md", "drizzle")
+    results = await search.search(home, "car")
+    assert [hit.item.name for hit in results.hits] == ["new.md", "a.md"]
+    assert "2 items" in results.notice and "circle embed" in results.notice
+    await meaning.embed(home)
+    await delete(home, "/c.md")
+    assert (await names(home, "rain"), await names(home, "cat")) == (["b.md"], [])
+    await home.store.write(index.rebuild)
+    await note(home, "/last.md", "cash")
+    await meaning.embed(home)
+    assert (await names(home, "rain"), await names(home, "money")) == (["b.md"], ["last.md"])
+
+
+@pytest.mark.parametrize(
+    ("name", "coherent", "lifted"),
+    [("day {}.md", True, True), ("day {}.md", False, False), ("{0}-{1}.md", True, False)],
+)
+async def test_a_neighbour_counts_only_in_a_series_that_hangs_together(
+    home, name, coherent, lifted
+):
+    def called(n):
+        return name.format(n, chr(ord("a") + n))
+
+    topics = ["cat", "money", "rain", "decisive"]
+    files = {called(n): topics[n // 6 if coherent else n % 4] for n in range(24)}
+    files[called(9)] += " lease deadline"
+    files[called(10)] += " deadline in spring"  # next by number, though not by the alphabet
+    files[called(20)] += " deadline soon"
+    settings.change(home.path, "rerank_model", "")
+    await filled(home, files)
+    order = [9, 10, 20] if lifted else [9, 20, 10]
+    assert await names(home, "lease deadline") == [called(n) for n in order]
+
+
+async def test_the_reranker_reorders_but_an_english_one_leaves_chinese_alone(home):
+    files = {"a.md": "plan b", "b.md": "plan b decisive", "c.md": "备份数据库的办法" * 9}
+    await filled(home, files | {"d.md": "备份数据库的办法" * 9 + " decisive"})
+    assert await names(home, "plan", by_meaning=False) == ["a.md", "b.md"]
+    assert await names(home, "plan") == ["b.md", "a.md"]
+    assert await names(home, "备份") == ["c.md", "d.md"]
+
+
+@pytest.mark.parametrize("part", ["embedder", "reranker"])
+@pytest.mark.parametrize("damage", [lambda file: file.unlink(), lambda file: file.write_text("x")])
+async def test_a_broken_model_costs_one_notice_and_no_match(
+    home, open_machine, models, part, damage
+):
+    await filled(home, {"a.md": "car", "b.md": "automobile"})
+    graph = models / part / "model.onnx"
+    good = graph.read_bytes()
+    damage(graph)
+    later = await open_machine("home")
+    for _again in range(2):
+        results = await search.search(later, "car")
+        expected = ["a.md"] if part == "embedder" else ["a.md", "b.md"]
+        assert [hit.item.name for hit in results.hits] == expected
+        assert len(results.remarks) == 1 and "degraded" in results.notice
+    assert failures.read(home.path).totals == {"meaning": 1}
+    assert (await meaning.state(home)).state == "degraded"
+    graph.write_bytes(good)
+    assert (await search.search(later, "car")).notice == ""
+    assert (await meaning.state(home)).state == "active"
