@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from circle_tui.format.canonical import normal_text
 
-_FENCE = re.compile(r"^[ \t>]*+(`{3,}+|~{3,}+)([^\n]*+)", re.MULTILINE)
+_FENCE = re.compile(r"(?<![^\r\n])[ \t>]*+(`{3,}+|~{3,}+)([^\r\n]*+)")
 # A code span or an escaped bracket is matched only so that what it holds is passed over.
 _LINK = re.compile(
     r"(?<!`)(`{1,2}+)(?!`)[^\n]{1,1000}?(?<!`)\1(?!`)|\\[\[`]|\[\[([^\[\]\n]{1,1000}+)\]\]"

@@ -106,6 +106,13 @@ async def test_a_fix_keeps_every_other_byte(home, codec):
     assert await browse.raw(home, "/a.md") == text.encode(codec)
 
 
+async def test_code_is_told_from_prose_with_any_line_ending(home):
+    for name, end in [("lf", "\n"), ("crlf", "\r\n"), ("cr", "\r")]:
+        await note(home, f"/{name}.md", end.join(["a", "```", "[[code]]", "```", f"[[no {name}]]"]))
+    links = {each.about for each in await found(home, "broken_link")}
+    assert links == {"[[no lf]]", "[[no crlf]]", "[[no cr]]"}
+
+
 async def test_a_broken_link_gets_the_fix_that_fits_its_cause(home):
     for path in ("/v/Gone", "/v/new/Moved", "/v/2026-03-01", "/v/Templates/Day"):
         await note(home, f"{path}.md", "[[Nowhere]]" * ("Templates" in path))
