@@ -28,7 +28,7 @@ class Passage(NamedTuple):
 
 def split(text: str, start: int = 0, *, size: int = SIZE) -> list[Passage]:
     """At least one passage, and together all of `text`. Headings count from `start` on."""
-    cuts = [(0, "")]
+    text, cuts = lined(text), [(0, "")]
     if len(text) - start > size:
         size = max(size, 4 * len(text) // MOST)
         sections = _sections(text, start)
@@ -46,6 +46,11 @@ def split(text: str, start: int = 0, *, size: int = SIZE) -> list[Passage]:
         passages.append(Passage(at, end, line, last, heading))
         line += text.count("\n", at, end)
     return passages
+
+
+def lined(text: str) -> str:
+    """With a line feed for each carriage return that ends a line alone, so offsets still hold."""
+    return re.sub("\r(?!\n)", "\n", text) if "\r" in text else text
 
 
 def _sections(text: str, start: int) -> list[tuple[int, str]]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
+from circle_tui.search.sections import lined
 
 _PLACE = "L([0-9]{1,9})(?:C([0-9]{1,9}))?"
 SPAN = f"{_PLACE}(?:-{_PLACE})?"
@@ -23,7 +24,7 @@ class Span(NamedTuple):
         return "-".join(f"L{line}C{column}" if column else f"L{line}" for line, column in ends)
 
     def of(self, text: str) -> str:
-        lines = text.removesuffix("\n").split("\n")
+        lines = lined(text).removesuffix("\n").split("\n")
         if not 1 <= self.first_line <= min(self.last_line, len(lines)):
             raise CircleError(
                 "not_found",

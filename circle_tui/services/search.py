@@ -178,7 +178,7 @@ def _mended(text: str, typos: dict[str, str]) -> str:
 def _hit(db: Db, candidate: Candidate, highlighter: Highlighter) -> Hit:
     item = candidate.item
     summary = summarise(db.load(item.revision), db.load)
-    text, title_marks = summary.body, highlighter.marks(item.title)
+    text, title_marks = sections.lined(summary.body), highlighter.marks(item.title)
     passages = sections.split(text, summary.start)
     passage = passages[min(candidate.passage, len(passages) - 1)]
     inside = text[passage.start : passage.end]

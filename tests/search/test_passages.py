@@ -38,8 +38,9 @@ def test_a_comment_in_code_is_no_heading_and_a_lone_heading_joins_the_next():
     assert len(sections.split("# a\nword word word word word word word word\n" * 9000)) <= 1024
 
 
-async def test_one_good_section_beats_a_short_note_that_mentions_the_words(home):
-    await note(home, "/book.md", BOOK)
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+async def test_one_good_section_beats_a_short_note_that_mentions_the_words(home, ending):
+    await note(home, "/book.md", BOOK.replace("\n", ending))
     await note(home, "/short.md", "We saw a walrus once, and later had clams. " + FILLER[:200])
     book, short = (await search(home, "walrus clams")).hits
     assert (book.item.name, book.snippet.line) == ("book.md", FIRST + 2)
