@@ -1,7 +1,7 @@
 import httpx
 
 from circle_tui.services import failures, health
-from tests.team.test_home import share_memory
+from tests.team.support import share_memory
 
 
 async def test_team_memory_degrades_with_the_hub_and_nothing_is_logged(us):
