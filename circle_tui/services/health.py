@@ -95,9 +95,8 @@ async def _keywords(home: Home, _project: Path | None) -> Standing:
 
 async def _meaning(home: Home, _project: Path | None) -> Standing:
     found = await meaning.state(home)
-    state: State = "without_input" if found.state == "without input" else found.state
     told = ngettext("{n:,} item is embedded.", "{n:,} items are embedded.", found.embedded)
-    return state, found.detail or told.format(n=found.embedded)
+    return found.state, found.detail or told.format(n=found.embedded)
 
 
 async def _memory(home: Home, project: Path | None) -> Standing:
