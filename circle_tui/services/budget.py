@@ -57,7 +57,7 @@ class Quota(NamedTuple):
 
 
 def tokens(text: str) -> int:
-    """An estimate, since each model counts in its own way. It leans high."""
+    """An estimate, since each model counts in its own way."""
     return max(len(_TOKEN.findall(text)), -(-size(text) // 4))
 
 

@@ -26,7 +26,6 @@ from circle_tui.store.summary import summarise
 LIMIT = 18_000
 MAX_MATERIAL = 20_000_000
 MAX_POINTER = 2000
-MAX_PLANS = 1000
 FOLDER = "handoffs"
 FILES_KEPT = 200
 
@@ -95,15 +94,19 @@ def _plans(db: Db, folder: Path | None, ref: str | None) -> list[Plan]:
     else:
         scopes = catalog.scopes_of(db, projects.find(projects.top_of(folder)) if folder else None)
         unsettled = "i.conflict IS NOT NULL AND +i.live AND i.layer = 'plan'"
-        found = catalog.latest(db, scopes, "plan", MAX_PLANS)
+        found = catalog.latest(db, scopes, "plan", MAX_MATERIAL)
         found += [i for i in items.select(db, unsettled) if _holds(i, scopes)]
-    plans = []
-    for item in sorted(found, key=lambda item: item.kind == "entry"):
+    plans, statements = [], []
+    for item in found:
         for head in filter(lambda head: head.live, map(db.load, item.heads)):
-            name = f"{item.path} " * (item.kind == "note") + items.address_of(head.id)
-            text = text_of(head, db.load)[summarise(head, db.load).start :]
-            plans.append(Plan(name + f" ({_('in conflict')})" * bool(item.conflict), text))
-    return plans
+            name = items.address_of(head.id) + f", {_('in conflict')}" * bool(item.conflict)
+            text = text_of(head, db.load)
+            if item.kind == "entry":
+                statements.append(f"{text}\n({name})")
+            else:
+                plans.append(Plan(f"{item.path} {name}", text[summarise(head, db.load).start :]))
+    entries = Plan(_("entries, the latest first"), "\n\n".join(statements))
+    return plans + [entries] * bool(statements)
 
 
 def _holds(item: Item, scopes: list[str | None]) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.benchmarks import contenders, context, corpora, speed
 
 TIMED = {"speed": speed.against_peers, "large": speed.at_ten_times}
-PARTS = [*TIMED, "history", "context", "crowd", "quality"]
+PARTS = [*TIMED, "history", "context", "catalog", "crowd", "quality"]
 
 
 def time_part(part, archive, work):
@@ -28,6 +28,13 @@ async def sync_often(work):
     from tests.benchmarks import history  # loads Circle too
 
     async for row in history.table(work):
+        print(row, flush=True)
+
+
+async def start_sessions(work):
+    from tests.benchmarks import catalog  # loads Circle too
+
+    async for row in catalog.table(work):
         print(row, flush=True)
 
 
@@ -56,6 +63,8 @@ def main():
                 asyncio.run(sync_often(Path(work)))
             elif part == "context":
                 print(*context.table(Path(work)), sep="\n")
+            elif part == "catalog":
+                asyncio.run(start_sessions(Path(work)))
             elif part == "crowd":
                 sync_at_once(Path(work))
             else:
