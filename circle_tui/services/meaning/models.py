@@ -34,7 +34,7 @@ class Model:
     def __init__(self, name: str, folder: Path) -> None:
         graph = places.graph_in(folder)
         if not graph:
-            raise CircleError("no_model", _("There is no model at {name}.").format(name=name))
+            raise CircleError("no_model", _("The model {name} is missing.").format(name=name))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4  # errors are raised, and must not be printed over the app
