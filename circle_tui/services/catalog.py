@@ -106,12 +106,15 @@ def _line(db: Db, item: Item, project: Project | None) -> str:
     # The code that it quotes may have changed since the store last looked.
     if status == "verified" and project and evidence.caveats_in(db, [item], project.root):
         status = _("source changed")
-    day = str(date.fromtimestamp(item.at)) if item.at else ""
-    facts = filter(None, [item.layer, status, _("review due") * labels.is_due(item), day])
+    facts = filter(None, [item.layer, status, _("review due") * labels.is_due(item), _day(item.at)])
     gist = _gist(db, item)
     said = f"{clipped(item.title, TEXT_TOKENS // 2)}: {gist}" if gist else item.title
     said = clipped(re.sub(r"\s+", " ", text.printable(said)), TEXT_TOKENS)
     return f"- {said} [{', '.join(facts)}] {items.address_of(item.revision)}\n"
+
+
+def _day(at: float | None) -> str:
+    return str(date.fromtimestamp(at)) if at else ""
 
 
 def _gist(db: Db, item: Item) -> str:

@@ -80,6 +80,7 @@ def project(tmp_path, monkeypatch):
 def using(snapshot, monkeypatch, project):
     """`async with using(home) as person`"""
     monkeypatch.setattr(words, "when", lambda at: "" if at is None else "2027-01-01 09:30")
+    monkeypatch.setattr("circle_tui.services.catalog._day", lambda _at: "2027-01-01")
     monkeypatch.setattr("circle_tui.screens.shell.MESSAGE_SECONDS", 600)
 
     @asynccontextmanager
