@@ -23,7 +23,8 @@ _SIGNED_WORD = re.compile(r"\b([a-z]+)(\+\+|#)(?!\w)")
 _SIGN_NAMES = {"++": "plusplus", "#": "sharp"}
 _APOSTROPHE_ENDING = re.compile(r"(?<=\w)['’](?:s|t|d|m|re|ve|ll)\b")
 _QUESTION_WORDS = re.compile(
-    "为什么|什么|哪些|哪个|哪里|哪一|怎么样|怎么|怎样|如何|多少|[哪谁吗呢]"
+    "为什么|什么|哪些|哪个|哪里|哪一|怎么样|怎么|怎样|如何|多少|多久|为何|请问|哪儿"
+    "|(?<![任几])何[时处地种人]|[哪谁吗呢啥]"
 )
 _PARTICLES = re.compile("[我你们的了在做有些]")
 _STOP_WORDS = frozenset(
@@ -54,6 +55,8 @@ class Query(NamedTuple):
     def expression(self) -> str:
         """FTS5 syntax. Terms hold only letters, digits and spaces, so quoting is enough."""
         terms = [f'"{term}"' for term in (*self.words, *self.grams, *self.phrases)[:MAX_TERMS]]
+        # A pair says again what its characters say, so they count twice to its once.
+        terms += [f'"{gram}"' for gram in self.grams if len(gram) == 1]
         terms += [f'title:"{word}"' for word in self.titled]
         return " OR ".join([*terms, f'"{self.prefix}"*'] if self.prefix else terms)
 
