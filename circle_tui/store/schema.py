@@ -75,6 +75,19 @@ MIGRATIONS: list[list[str]] = [
             entry TEXT, session TEXT, how TEXT NOT NULL, worked INTEGER, at REAL NOT NULL,
             PRIMARY KEY (entry, session)
         ) WITHOUT ROWID""",
+        """CREATE TABLE jobs (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, kind TEXT NOT NULL,
+            key TEXT NOT NULL, title TEXT NOT NULL, given TEXT NOT NULL,
+            state TEXT NOT NULL DEFAULT 'waiting', attempts INTEGER NOT NULL DEFAULT 0,
+            due REAL NOT NULL DEFAULT 0, note TEXT NOT NULL DEFAULT '', asks TEXT,
+            result TEXT NOT NULL DEFAULT 'null'
+        )""",
+        "CREATE INDEX jobs_open ON jobs (due) WHERE state IN ('waiting', 'running', 'asking')",
+        "CREATE INDEX jobs_key ON jobs (kind, key)",
+        # What a job has asked of an agent or the person. `sends` counts before a call goes out.
+        """CREATE TABLE steps (
+            job INTEGER, name TEXT, sends INTEGER NOT NULL, outcome TEXT, PRIMARY KEY (job, name)
+        )""",
     ],
 ]
 

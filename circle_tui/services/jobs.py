@@ -1,0 +1,57 @@
+"""The one durable queue, as the person sees and steers it."""
+
+import time
+
+from circle_tui.checks import credentials
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
+from circle_tui.services.home import reads, writes
+from circle_tui.store import jobs
+from circle_tui.store.db import Db
+from circle_tui.store.jobs import Job as Job
+
+# A question whose name starts so takes only yes or no.
+AGAIN = "again:"
+
+get = reads(jobs.get)
+
+
+@reads
+def latest(db: Db, limit: int = 100, offset: int = 0) -> list[Job]:
+    return jobs.select(db, "1 ORDER BY id DESC LIMIT ? OFFSET ?", limit, offset)
+
+
+@reads
+def questions(db: Db) -> list[Job]:
+    return jobs.select(db, f"{jobs.OPEN} AND state = 'asking'")
+
+
+@writes
+def answer(db: Db, shown: Job, reply: str | bool) -> bool:
+    """Answers the question that `shown` had. False, and no effect, if that is no longer open."""
+    job = jobs.get(db, shown.id)
+    if job.asks is None or job.asks != shown.asks:
+        return False
+    if job.asks.startswith(AGAIN) != isinstance(reply, bool) or reply == "":
+        raise CircleError("bad_answer", _("That does not answer the question."), job.note)
+    if finding := credentials.scan_text(str(reply)):
+        raise credentials.refusal(finding)
+    jobs.settle(db, job.id, job.asks, reply)
+    jobs.move(db, time.time(), job, "waiting", attempts=0)
+    return True
+
+
+@writes
+def retry(db: Db, id: int) -> None:
+    job = jobs.get(db, id)
+    if job.state not in ("failed", "waiting"):
+        raise CircleError("not_failed", _("Only a job that failed can be tried again."))
+    jobs.move(db, time.time(), job, "waiting", attempts=0)
+
+
+@writes
+def cancel(db: Db, id: int) -> None:
+    """Whichever process runs it stops within a moment."""
+    job = jobs.get(db, id)
+    if job.state not in ("done", "cancelled"):
+        jobs.move(db, time.time(), job, "cancelled", _("Cancelled."))
