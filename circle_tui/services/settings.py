@@ -62,7 +62,11 @@ def change(home: Path, name: str, value: Any) -> None:
 def choices(name: str) -> tuple[Any, ...]:
     """Every value that a field may take; none if it is open."""
     kind = Settings.__annotations__[name]
-    return (False, True) if kind is bool else get_args(kind) if get_origin(kind) is Literal else ()
+    return (False, True) if kind is bool else get_args(kind) if _origin(kind) is Literal else ()
+
+
+def _origin(kind: Any) -> object:
+    return get_origin(kind)
 
 
 def _parsed(path: Path) -> tuple[str, dict[str, Any]]:
@@ -99,9 +103,9 @@ def _wrong(name: str, value: Any) -> str | None:
         fits, wanted = isinstance(value, bool), _("true or false")
     elif kind is str:
         fits, wanted = isinstance(value, str), _("a text in quotes")
-    elif get_origin(kind) is Literal:
+    elif _origin(kind) is Literal:
         fits, wanted = value in get_args(kind), " | ".join(f'"{c}"' for c in get_args(kind))
-    elif get_origin(kind) is Annotated:
+    elif _origin(kind) is Annotated:
         allowed = get_args(kind)[1]
         fits = type(value) is int and value in allowed
         wanted = _("a whole number from {0:,} to {1:,}").format(allowed[0], allowed[-1])
