@@ -42,11 +42,15 @@ class Question(NamedTuple):
 
 
 class Stance(NamedTuple):
-    """A member's last word. `note` is its reason, its question or the cause of its failure."""
+    """A member's last word. `note` is its reason, its question or the cause of its failure.
+
+    Its request is `voided` if it named somebody unknown or paused.
+    """
 
     state: State = "waiting"
     note: str = ""
     deliverable: str = ""
+    voided: bool = False
 
 
 class Ending(NamedTuple):
@@ -66,8 +70,6 @@ class Discussion:
         self.stances = dict.fromkeys(rules.members, Stance())
         self.due: list[Turn] = []
         self.questions: list[Question] = []
-        # By step, the requests that named somebody who is unknown or paused.
-        self.voided: dict[str, str] = {}
         self._record = record
         self._requested: list[str] = []
         self.ending = self._discuss() if rules.mode == "discuss" else self._side_by_side()
@@ -139,12 +141,12 @@ class Discussion:
             note = receipt.question if receipt.status == "needs-human" else receipt.reason
             self.stances[member] = Stance(receipt.status, note, receipt.deliverable)
             if receipt.status != "needs-human":
-                return self._route(step, member, receipt)
+                return self._route(member, receipt)
             if f"answer:{step}" not in self._record:
                 return self.questions.append(Question(f"answer:{step}", member, note))
             self.stances[member] = Stance()
 
-    def _route(self, step: str, member: str, receipt: Receipt) -> None:
+    def _route(self, member: str, receipt: Receipt) -> None:
         # Proposals are written blind and at once, so none of them may steer the others.
         if receipt.status != "continue" or self.round == PROPOSALS or self.rules.mode != "discuss":
             return
@@ -152,7 +154,7 @@ class Discussion:
         named = [*receipt.next, receipt.owner] if receipt.owner else receipt.next
         found = [known.get(name.strip().removeprefix("@").casefold(), "") for name in named]
         if not all(found):
-            self.voided[step] = member
+            self.stances[member] = self.stances[member]._replace(voided=True)
             return
         if receipt.owner:
             self.owner = found.pop()

@@ -11,6 +11,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any, TypeVar
 
+from circle_tui.checks.credentials.withholding import withheld
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.services import failures, locks
@@ -121,13 +122,12 @@ class Run:
 
     async def _move(self, state: jobs.State, note: str = "", **columns: Any) -> None:
         now = self.home.world.now()
-        await self.write(lambda db: jobs.move(db, now, self.job, state, note, **columns))
+        await self.write(lambda db: jobs.move(db, now, self.job, state, withheld(note), **columns))
 
     async def attempt(self) -> None:
         with suppress(_Stopped):
             try:
-                kind = await asyncio.to_thread(import_module, KINDS[self.job.kind])
-                await kind.work(self)
+                await self._work()
             except asyncio.CancelledError:  # leaving the program is no failure
                 with suppress(_Stopped):
                     await self._move("waiting", attempts=self.job.attempts - 1)
@@ -138,6 +138,13 @@ class Run:
                 failures.record(self.home.path, "jobs", error)
                 await self._failed(_("It failed unexpectedly. `circle doctor` has the cause."))
 
+    async def _work(self) -> None:
+        kind = await asyncio.to_thread(import_module, KINDS[self.job.kind])
+        try:
+            await kind.work(self)
+        except BaseExceptionGroup as errors:  # from calls made side by side
+            raise errors.exceptions[0] from None
+
     async def _failed(self, cause: str) -> None:
         if self.job.attempts >= ATTEMPTS:
             await self._move("failed", cause)
@@ -146,11 +153,14 @@ class Run:
             await self._move("waiting", cause, due=self.home.world.now() + delay)
 
 
-async def attempt(home: Home, id: int) -> Job:
-    """One attempt now, unless the job needs none or another process is at it."""
+async def attempt(home: Home, id: int, *, early: bool = True) -> Job:
+    """One attempt now, unless the job needs none or another process is at it.
+
+    Unless `early`, the delay after a failure is respected.
+    """
     # The system frees the lock when its process dies, which is how a crash is told from work.
     with locks.try_hold(home.path, f"job-{id}") as held:
-        if held and (job := await home.store.write(_begin, home.world.now(), id)):
+        if held and (job := await home.store.write(_begin, home.world.now(), id, early)):
             working = asyncio.create_task(Run(home, job).attempt())
             try:
                 while not (await asyncio.wait([working], timeout=LOOK_SECONDS))[0]:
@@ -164,20 +174,34 @@ async def attempt(home: Home, id: int) -> Job:
     return await home.store.read(jobs.get, id)
 
 
+async def follow(home: Home, id: int) -> Job:
+    """Runs the job, or waits for the process that does, until it ends, asks or fails once."""
+    while True:
+        job = await attempt(home, id, early=False)
+        if job.state not in ("waiting", "running") or job.due > home.world.now():
+            return job
+        await asyncio.sleep(LOOK_SECONDS)
+
+
 async def serve(home: Home) -> None:
     """Runs whatever is due, until it is cancelled."""
     running: set[int] = set()
 
     async def run(id: int) -> None:
         with suppress(StoreFailure):  # the job stays as it was, and the faces report the store
-            await attempt(home, id)
+            await attempt(home, id, early=False)
         running.remove(id)
+
+    def free(id: int) -> bool:
+        """Jobs that other processes run must not take up this one's places."""
+        with locks.try_hold(home.path, f"job-{id}") as held:
+            return held
 
     async with asyncio.TaskGroup() as group:
         while True:
             with suppress(StoreFailure):
                 for id in await due(home):
-                    if id not in running and len(running) < AT_ONCE:
+                    if id not in running and len(running) < AT_ONCE and free(id):
                         running.add(id)
                         group.create_task(run(id))
             await home.world.sleep(LOOK_SECONDS)
@@ -188,9 +212,9 @@ async def due(home: Home) -> list[int]:
     return await home.store.read(lambda db: db.column(sql, home.world.now()))
 
 
-def _begin(db: Db, now: float, id: int) -> Job | None:
+def _begin(db: Db, now: float, id: int, early: bool) -> Job | None:
     job = jobs.get(db, id)
-    if job.state not in ("waiting", "running"):
+    if job.state not in ("waiting", "running") or (job.due > now and not early):
         return None
     if job.attempts >= ATTEMPTS:
         jobs.move(db, now, job, "failed", _("Circle stopped during each of its attempts."))

@@ -12,6 +12,7 @@ from circle_tui.store.jobs import Job as Job
 
 # A question whose name starts so takes only yes or no.
 AGAIN = "again:"
+MAX_ANSWER = 20_000
 
 get = reads(jobs.get)
 
@@ -32,8 +33,14 @@ def answer(db: Db, shown: Job, reply: str | bool) -> bool:
     job = jobs.get(db, shown.id)
     if job.asks is None or job.asks != shown.asks:
         return False
-    if job.asks.startswith(AGAIN) != isinstance(reply, bool) or reply == "":
+    if job.asks.startswith(AGAIN) != isinstance(reply, bool) or not str(reply).strip():
         raise CircleError("bad_answer", _("That does not answer the question."), job.note)
+    if len(str(reply)) > MAX_ANSWER:
+        raise CircleError(
+            "too_long",
+            _("An answer holds at most {n:,} characters.").format(n=MAX_ANSWER),
+            _("Put the rest in a file, and name that."),
+        )
     if finding := credentials.scan_text(str(reply)):
         raise credentials.refusal(finding)
     jobs.settle(db, job.id, job.asks, reply)

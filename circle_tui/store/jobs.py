@@ -13,7 +13,10 @@ OPEN = "state IN ('waiting', 'running', 'asking')"
 
 
 class Job(NamedTuple):
-    """`note` is how it ended, its last failure, or the open question, which `asks` names."""
+    """`note` is how it ended, its last failure, or the open question, which `asks` names.
+
+    `due` is when a job that waits after a failure is tried next.
+    """
 
     id: int
     at: float
@@ -24,6 +27,7 @@ class Job(NamedTuple):
     note: str
     asks: str | None
     calls: int
+    due: float
     given: Any
     result: Any
 
@@ -31,7 +35,7 @@ class Job(NamedTuple):
 def select(db: Db, where: str, *values: Any) -> list[Job]:
     rows = db.run(
         f"""SELECT id, at, kind, title, state, attempts, note, asks,
-            (SELECT coalesce(sum(sends), 0) FROM steps WHERE job = id), given, result
+            (SELECT coalesce(sum(sends), 0) FROM steps WHERE job = id), due, given, result
         FROM jobs WHERE {where}""",
         *values,
     )
@@ -72,6 +76,11 @@ def step(db: Db, job: int, name: str) -> tuple[int, str | None]:
     """How often this step was sent, and its outcome as JSON once it has one."""
     sql = "SELECT sends, outcome FROM steps WHERE job = ? AND name = ?"
     return db.run(sql, job, name).fetchone() or (0, None)
+
+
+def outcomes(db: Db, job: int) -> dict[str, Any]:
+    sql = "SELECT name, outcome FROM steps WHERE job = ? AND outcome IS NOT NULL"
+    return {name: json.loads(outcome) for name, outcome in db.run(sql, job)}
 
 
 def charge(db: Db, job: int, name: str) -> None:
