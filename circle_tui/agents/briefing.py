@@ -39,10 +39,9 @@ def _receipt(discussion: Discussion, turn: Turn, mark: str) -> str:
     opening, closing = tags(mark)
     lines = [
         f"End your reply with a line of its own: {opening}JSON{closing}",
-        "It is hidden from the person, so what comes before it can be in any exact format that "
-        "the task asks for. JSON is one of:",
-        '{"status": "completed", "reason": "why it is done", '
-        '"deliverable": "the result, or where it is"}',
+        "That line is hidden, so it spoils no exact format that the task asks for.",
+        "JSON is one of:",
+        '{"status": "completed", "reason": "why", "deliverable": "the result, or where it is"}',
         '{"status": "blocked", "reason": "what stops you"}',
         '{"status": "needs-human", "question": "what only the person can tell you"}',
     ]

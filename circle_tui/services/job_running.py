@@ -134,7 +134,7 @@ class Run:
                 raise
             except CircleError as error:
                 await self._failed(str(error))
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001 - one job's fault must not stop the queue
                 failures.record(self.home.path, "jobs", error)
                 await self._failed(_("It failed unexpectedly. `circle doctor` has the cause."))
 

@@ -1,5 +1,6 @@
 """The one durable queue, as the person sees and steers it."""
 
+import hashlib
 import time
 
 from circle_tui.checks import credentials
@@ -15,6 +16,27 @@ AGAIN = "again:"
 MAX_ANSWER = 20_000
 
 get = reads(jobs.get)
+
+
+def label(job: Job) -> str:
+    return {
+        "waiting": _("Will try again") if job.due else _("Waiting"),
+        "running": _("Running"),
+        "asking": _("Needs you"),
+        "done": _("Done"),
+        "failed": _("Failed"),
+        "cancelled": _("Cancelled"),
+    }[job.state]
+
+
+def takes_yes(job: Job) -> bool:
+    """Whether its open question is answered with a yes or no rather than with text."""
+    return (job.asks or "").startswith(AGAIN)
+
+
+def question_id(job: Job) -> str | None:
+    """Names its open question, so that an answer typed twice cannot reach the next one."""
+    return job.asks and f"{job.id}.{hashlib.sha256(job.asks.encode()).hexdigest()[:6]}"
 
 
 @reads
@@ -33,8 +55,9 @@ def answer(db: Db, shown: Job, reply: str | bool) -> bool:
     job = jobs.get(db, shown.id)
     if job.asks is None or job.asks != shown.asks:
         return False
-    if job.asks.startswith(AGAIN) != isinstance(reply, bool) or not str(reply).strip():
-        raise CircleError("bad_answer", _("That does not answer the question."), job.note)
+    if takes_yes(job) != isinstance(reply, bool) or not str(reply).strip():
+        how = _("Answer yes or no.") if takes_yes(job) else _("Answer it in words.")
+        raise CircleError("bad_answer", _("That does not answer the question."), how)
     if len(str(reply)) > MAX_ANSWER:
         raise CircleError(
             "too_long",
