@@ -27,8 +27,7 @@ from circle_tui.store.items import Item
 from circle_tui.store.summary import OWN_KEY, title_of
 
 
-@reads
-def add(
+def add_in(
     db: Db,
     statement: str,
     *,
@@ -47,8 +46,11 @@ def add(
     review: str | None = None,
     criteria: Sequence[str] | None = None,
     supersedes: str | None = None,
+    new_source: Change | None = None,
 ) -> Change:
     """`quote` is from the note or entry at `source`, or from `file` of the project at `project`.
+
+    It may instead be from the note that `new_source` makes, which is then part of the result.
 
     Where a note holds it several times, the place closest to `line` is cited.
 
@@ -64,7 +66,7 @@ def add(
         raise CircleError(
             "two_sources", _("A quotation has one source."), _("Give a source or a file, not both.")
         )
-    if bool(source or file) != bool(quote):
+    if bool(source or file or new_source) != bool(quote):
         raise CircleError(
             "incomplete", _("A quotation and its source go together."), _("Give both, or neither.")
         )
@@ -77,10 +79,12 @@ def add(
         "data": {OWN_KEY: {"tags": list(tags)}} if tags else {},
         "applicability": dict(applies) if applies else None,
     }
-    change, files, grounds = Change(), WorkingFiles(project if file else None), []
+    change, files, grounds = new_source or Change(), WorkingFiles(project if file else None), []
     if quote and file:
         note = excerpt(db, change, files, file, quote)
         grounds = [_ground(db, change, [note], quote, excerpts.HEADER_LINES + 1)]
+    elif quote and new_source:
+        grounds = [_ground(db, change, [new_source.edits[-1].revision], quote, line)]
     elif quote and source:
         if not line and (span := spans.in_address(source)):
             line = (span.first_line + span.last_line) // 2
@@ -108,6 +112,9 @@ def add(
         )
         lifecycle.revise(db, change, old, replaced)
     return change
+
+
+add = reads(add_in)
 
 
 def _scope(db: Db, layer: str | None, project: Path | None, like: Item | str | None) -> str | None:

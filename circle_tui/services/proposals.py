@@ -3,9 +3,10 @@
 import base64
 import json
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from circle_tui.checks import credentials
 from circle_tui.checks.content import text_of, with_text
@@ -59,12 +60,14 @@ class Proposal(NamedTuple):
     act: Act | None = None
 
 
-@writes
-def propose(db: Db, author: str, change: Change, project: Path | None = None) -> Proposal | None:
+def keep(
+    db: Db, author: str, change: Change, project: Path | None = None, pins: Sequence[str] = ()
+) -> Proposal | None:
     """None when the store already holds it. A repeat gives the proposal that waits.
 
     What could not be applied, a credential above all, is refused before it is kept. Cited code is
-    looked for again in `project` whenever the proposal is shown.
+    looked for again in `project` whenever the proposal is shown. `pins` are the revisions of
+    entries that it was drawn from: once one of them says something else, it is void.
     """
     if not change.edits or (_is_held(db, _subject(change)) and not _others_revised(change)):
         return None
@@ -75,7 +78,10 @@ def propose(db: Db, author: str, change: Change, project: Path | None = None) ->
     if id := db.value("SELECT id FROM proposals WHERE gist = ?", gist):
         return _get(db, id)
     title = summarise(subject if subject.live else load(subject.parents[0]), load).title
-    return _add(db, author, title, gist, _packed(change, project))
+    return _add(db, author, title, gist, _packed(change, project, pins))
+
+
+propose = writes(keep)
 
 
 def keep_act(db: Db, author: str, act: Act, key: str) -> Proposal:
@@ -142,7 +148,7 @@ def reworded(db: Db, proposal: Proposal, content: str | bytes) -> Change:
 def approve(db: Db, proposal: Proposal, change: Change | None = None) -> Item:
     """Only for a yes from the person. Refused as `stale` unless all of it stands as shown."""
     now = _get(db, proposal.waiting.id)
-    if not _covers(proposal, now):
+    if now.act or not _covers(proposal, now):
         raise CircleError(
             "stale",
             _("Its item or its evidence changed meanwhile, so nothing was saved."),
@@ -178,10 +184,10 @@ def _get(db: Db, id: int) -> Proposal:
     sql = "SELECT id, at, author, title, gist, change FROM proposals WHERE id = ?"
     if not (row := db.run(sql, id).fetchone()):
         raise _gone(id)
-    if row[-2].startswith(ACT):
-        act = Act(*json.loads(row[-1]))
+    stored = json.loads(row[-1])
+    if act := Act(*stored) if row[-2].startswith(ACT) else _voided(db, row[3], stored[4:]):
         return Proposal(Waiting(*row[:4]), Change(), Preview([], 0), [], False, "", (), act)
-    proposed, project = _unpacked(row[-1])
+    proposed, project = _unpacked(stored)
     change, overtaken = as_of_now(db, proposed)
     grounds = evidence.of_change(db, change, project)
     text, tags = "", tuple[str, ...]()
@@ -189,6 +195,17 @@ def _get(db: Db, id: int) -> Proposal:
         subject, load = _subject(change), change.loader(db)
         text, tags = text_of(subject, load), summarise(subject, load).tags
     return Proposal(Waiting(*row[:4]), change, _whole(db, change), grounds, overtaken, text, tags)
+
+
+def _voided(db: Db, title: str, pins: list[str]) -> Act | None:
+    """A notice in place of the change, if it would set aside an edit that it never saw."""
+    for old in (db.load(db.successor(pin)) for pin in pins):
+        item = items.find(db, old.item_id, trash=True)
+        now = db.load(item.revision)
+        if item.conflict or not item.live or now.body["content"] != old.body["content"]:
+            told = _("{item} has changed since, so this no longer applies.").format(item=item.label)
+            return Act(title, _("Drop it?"), [told], _("Dropped."), [])
+    return None
 
 
 def _whole(db: Db, change: Change) -> Preview:
@@ -254,20 +271,20 @@ def _name(author: str) -> str:
     return name if name and not credentials.scan_text(author) else _("an agent")
 
 
-def _packed(change: Change, project: Path | None) -> str:
+def _packed(change: Change, project: Path | None, pins: Sequence[str]) -> str:
     def packed(obj: Obj) -> list[str]:
         return [obj.id, obj.kind, base64.b64encode(obj.data).decode()]
 
     edits = [[packed(new), expected] for new, expected in change.edits]
     blobs = list(map(packed, change.blobs.values()))
-    return json.dumps([change.subject, edits, blobs, project and str(project)])
+    return json.dumps([change.subject, edits, blobs, project and str(project), *pins])
 
 
-def _unpacked(stored: str) -> tuple[Change, Path | None]:
+def _unpacked(stored: list[Any]) -> tuple[Change, Path | None]:
     def unpacked(id: str, kind: str, data: str) -> Obj:
         return Obj(id, Kind(kind), base64.b64decode(data))
 
-    subject, edits, blobs, project = json.loads(stored)
+    subject, edits, blobs, project = stored[:4]
     change = Change(subject)
     for new, expected in edits:
         change.add(unpacked(*new), tuple(expected))

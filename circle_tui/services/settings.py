@@ -20,6 +20,10 @@ class Settings(NamedTuple):
     embedding_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
+    # The agent that recaps, dreams and drafts. Empty: learning is off.
+    learning_agent: str = ""
+    checking_agent: str = ""
+
 
 DEFAULTS = Settings()
 

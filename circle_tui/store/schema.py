@@ -75,6 +75,13 @@ MIGRATIONS: list[list[str]] = [
             entry TEXT, session TEXT, how TEXT NOT NULL, worked INTEGER, at REAL NOT NULL,
             PRIMARY KEY (entry, session)
         ) WITHOUT ROWID""",
+        "CREATE INDEX uses_session ON uses (session)",
+        # The last message that a recap has handled, and the tokens that the session had then.
+        """CREATE TABLE recaps (
+            source TEXT PRIMARY KEY, through INTEGER NOT NULL, tokens INTEGER NOT NULL
+        ) WITHOUT ROWID""",
+        # The revision of each entry that a dream last saw.
+        "CREATE TABLE dreamt (entry TEXT PRIMARY KEY, revision TEXT NOT NULL) WITHOUT ROWID",
         """CREATE TABLE jobs (
             id INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, kind TEXT NOT NULL,
             key TEXT NOT NULL, title TEXT NOT NULL, given TEXT NOT NULL,
@@ -84,6 +91,20 @@ MIGRATIONS: list[list[str]] = [
         )""",
         "CREATE INDEX jobs_open ON jobs (due) WHERE state IN ('waiting', 'running', 'asking')",
         "CREATE INDEX jobs_key ON jobs (kind, key)",
+        # `context` is frozen at the start. `resume` is the agent's own session, which has been
+        # `told` the messages up to that one, and has `used` of `size` tokens.
+        """CREATE TABLE sessions (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, title TEXT NOT NULL,
+            agent TEXT NOT NULL, project TEXT NOT NULL, job INTEGER,
+            archived INTEGER NOT NULL DEFAULT 0, tokens INTEGER NOT NULL DEFAULT 0, resume TEXT,
+            told INTEGER NOT NULL DEFAULT 0, used INTEGER NOT NULL DEFAULT 0,
+            size INTEGER NOT NULL DEFAULT 0, context TEXT NOT NULL
+        )""",
+        "CREATE INDEX sessions_at ON sessions (at)",
+        """CREATE TABLE messages (
+            session INTEGER, n INTEGER, at REAL NOT NULL, role TEXT NOT NULL, author TEXT NOT NULL,
+            text TEXT NOT NULL, PRIMARY KEY (session, n)
+        )""",
         # What a job has asked of an agent or the person. `sends` counts before a call goes out.
         """CREATE TABLE steps (
             job INTEGER, name TEXT, sends INTEGER NOT NULL, outcome TEXT, PRIMARY KEY (job, name)
