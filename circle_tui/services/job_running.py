@@ -28,7 +28,11 @@ FIRST_DELAY_SECONDS = 15
 LOOK_SECONDS = 0.25
 AT_ONCE = 4
 # The module whose `work(run)` does each kind of job.
-KINDS: dict[str, str] = {}
+KINDS: dict[str, str] = {
+    "recap": "circle_tui.services.recap",
+    "dream": "circle_tui.services.dream",
+    "ruling": "circle_tui.services.ruling_drafts",
+}
 
 
 class _Stopped(BaseException):

@@ -65,12 +65,14 @@ def named() -> str | None:
     return os.environ.get("CIRCLE_SESSION", "").strip() or None
 
 
-@writes
-def record(db: Db, session: str, entries: Iterable[str], how: How = "used") -> None:
+def record_in(db: Db, session: str, entries: Iterable[str], how: How = "used") -> None:
     """`entries` are ids. Within one session, only the first time counts."""
     for entry in entries:
         row = db.successor(entry), _checked(session), how, time.time()
         db.run("INSERT OR IGNORE INTO uses VALUES (?, ?, ?, NULL, ?)", *row)
+
+
+record = writes(record_in)
 
 
 @writes

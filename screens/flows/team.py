@@ -27,7 +27,7 @@ from circle_tui.services.acts import Act
 from circle_tui.services.browse import Item
 
 if TYPE_CHECKING:
-    from circle_tui.services.team import Remote
+    from circle_tui.services.team import Dispute, Remote
 
 
 @command("knowledge team", "", _("Browse the team's knowledge"))
@@ -131,8 +131,8 @@ async def dispute(app: Shell, _rest: str) -> None:
         view.items.refresh()
 
 
-@command("team rule", "", _("As an admin, rule on a dispute"))
-async def rule(app: Shell, _rest: str) -> None:
+async def pick_dispute(app: Shell) -> "Dispute | None":
+    """For an admin: that of the selected entry, or else any."""
     from circle_tui.services import team, tending
 
     async def open_to_ruling() -> list[team.Dispute]:
@@ -141,14 +141,21 @@ async def rule(app: Shell, _rest: str) -> None:
 
     await bound(app)
     if (found := await asked(app, open_to_ruling())) is None:
-        return
+        return None
     here = app.page.remote.items.current if isinstance(app.page, ScopedPage) else None
     its = {each.id for each in here.entry.disputes} if here and here.entry else set()
     if not (found := [each for each in found if each.id in its] or found):
-        return app.say(_("Nothing is disputed."))
+        app.say(_("Nothing is disputed."))
+        return None
     listed = [(words.dotted(words.line(each.reason), each.by.name), each) for each in found]
-    on = found[0] if len(its) == len(found) == 1 else await app.ask(Pick(_("Disputes"), listed))
-    if not on:
+    return found[0] if len(its) == len(found) == 1 else await app.ask(Pick(_("Disputes"), listed))
+
+
+@command("team rule", "", _("As an admin, rule on a dispute"))
+async def rule(app: Shell, _rest: str) -> None:
+    from circle_tui.services import tending
+
+    if not (on := await pick_dispute(app)):
         return
     choices: list[tuple[Text, tuple[str, str | None]]] = [
         (Text(tending.OUTCOMES[outcome]), (outcome, None))
