@@ -1,7 +1,11 @@
 """The prompt of a member's turn."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from circle_tui.agents.discussion import PROPOSALS, Discussion, Turn
-from circle_tui.agents.receipts import tags
+from circle_tui.agents.history import Said
+from circle_tui.agents.receipts import Receipt, tags
 
 
 def prompt(discussion: Discussion, turn: Turn, history: str, mark: str, folder: str) -> str:
@@ -16,6 +20,21 @@ def prompt(discussion: Discussion, turn: Turn, history: str, mark: str, folder: 
     )
     parts = [f"You are {turn.member}.", history, asked, access, _receipt(discussion, turn, mark)]
     return "\n\n".join(parts)
+
+
+def stated(recorded: Sequence[Any] | None, text: str) -> str:
+    """What a receipt adds to the `text` of its reply, for the other members."""
+    if not recorded:
+        return ""
+    receipt = Receipt(*recorded)
+    parts = [receipt.status, receipt.reason, receipt.question]
+    if receipt.deliverable not in text:
+        parts.append(f"deliverable: {receipt.deliverable}")
+    return f"\n[{'; '.join(filter(None, parts))}]"
+
+
+def answer(id: int, member: str, text: str) -> Said:
+    return Said(id, "the person", f"[In answer to {member}'s question]\n{text}")
 
 
 def _asked(discussion: Discussion, turn: Turn) -> str:

@@ -60,6 +60,10 @@ class Ending(NamedTuple):
     by: str | None = None
 
 
+def member_of(step: str) -> str:
+    return step.rpartition(":")[2]
+
+
 class Discussion:
     """It has turns that are `due` side by side, or else `questions`, or else an `ending`."""
 

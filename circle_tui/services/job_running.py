@@ -29,6 +29,7 @@ LOOK_SECONDS = 0.25
 AT_ONCE = 4
 # The module whose `work(run)` does each kind of job.
 KINDS: dict[str, str] = {
+    "group": "circle_tui.services.group_running",
     "recap": "circle_tui.services.recap",
     "dream": "circle_tui.services.dream",
     "ruling": "circle_tui.services.ruling_drafts",

@@ -72,6 +72,11 @@ def move(db: Db, now: float, job: Job, state: State, note: str = "", **columns: 
     db.touch()
 
 
+def delete(db: Db, id: int) -> None:
+    db.run("DELETE FROM steps WHERE job = ?", id)
+    db.run("DELETE FROM jobs WHERE id = ?", id)
+
+
 def step(db: Db, job: int, name: str) -> tuple[int, str | None]:
     """How often this step was sent, and its outcome as JSON once it has one."""
     sql = "SELECT sends, outcome FROM steps WHERE job = ? AND name = ?"
@@ -79,7 +84,8 @@ def step(db: Db, job: int, name: str) -> tuple[int, str | None]:
 
 
 def outcomes(db: Db, job: int) -> dict[str, Any]:
-    sql = "SELECT name, outcome FROM steps WHERE job = ? AND outcome IS NOT NULL"
+    """In the order in which the steps began."""
+    sql = "SELECT name, outcome FROM steps WHERE job = ? AND outcome IS NOT NULL ORDER BY rowid"
     return {name: json.loads(outcome) for name, outcome in db.run(sql, job)}
 
 
