@@ -14,6 +14,7 @@ _BLOCK = re.compile(r"(?ms)---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
 _BLANK_LINE = re.compile(r"[ \t]*\n")
 _KNOWN = {"title", "tags", "layer", "lifecycle"}
 _PLAIN = re.compile(r"\w[\w./-]*")
+_FIELD = re.compile(r"(?m)^(\w+)[ \t]*:(.*)")
 _HEADING = re.compile(r"\s*# +(.+)")
 
 
@@ -45,6 +46,8 @@ def read(text: str) -> FrontMatter:
         title = heading[1].rstrip().removesuffix(" #") if heading else ""
     tags = _tags(named.get("tags"))
     date = str(named.get("date") or named.get("created") or "")
+    if block and fields is None:  # a slip in one line must not make a retracted note current
+        named = {name.lower(): value.strip(" \t\"'") for name, value in _FIELD.findall(block[1])}
     return FrontMatter(" ".join(title.split()), tags, end, fields is None, marks.read(named), date)
 
 

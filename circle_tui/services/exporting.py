@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from circle_tui.checks import front_matter
 from circle_tui.errors import CircleError
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Obj
@@ -14,6 +15,7 @@ from circle_tui.services.home import Home
 from circle_tui.store import items
 from circle_tui.store.db import Db
 from circle_tui.store.items import Item
+from circle_tui.store.summary import summarise
 
 BATCH = 500
 MAX_STEM_BYTES = 200
@@ -121,7 +123,8 @@ def _content(db: Db, revision: Obj) -> bytes:
     content = exact_bytes(db, revision)
     if revision.kind is not Kind.ENTRY:
         return content
-    parts = [content]
+    marks = front_matter.with_fields("", summarise(revision, db.load).marks.json())
+    parts = [marks.encode() + content]
     for ground in revision.body["grounds"]:
         parts.append(b"> " + db.load(ground["quotation"]).data.replace(b"\n", b"\n> "))
         cited = ground.get("source") or ground.get("entry")

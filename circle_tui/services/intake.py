@@ -10,6 +10,7 @@ from circle_tui.errors import CircleError
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Obj, chunked, revision
 from circle_tui.i18n import _
+from circle_tui.services import lifecycle
 from circle_tui.services.edits import media_type_of
 from circle_tui.services.trash import revive_folder
 from circle_tui.services.walking import Skipped, Source, is_text, unreadable
@@ -198,7 +199,21 @@ class Batch:
             for known in since:
                 if known.body.get("raw_sha256") == file.state["raw_sha256"]:
                     return "unchanged", known.id
+            if item.live and len(heads) == 1 and (new := self._under_marks(file, last, heads[0])):
+                return "updated", new.id
         if not item.live:
             state["directory_id"] = revive_folder(db, self.change, state["directory_id"])
         new = self.change.add(revision(Kind.NOTE, item.id, parents, state), item.heads, file.chunks)
         return "updated" if set(parents) == set(item.heads) else "conflicts", new.id
+
+    def _under_marks(self, file: File, last: Obj, head: Obj) -> Obj | None:
+        """Marking is no rival edit: the file's own revision is followed by one with the marks."""
+        new = revision(Kind.NOTE, head.item_id, [head.id], head.state | file.state)
+        chunks = {chunk.id: chunk for chunk in file.chunks}
+        marked = lifecycle.carried(last, head, new, lambda id: chunks.get(id) or self.db.load(id))
+        if not marked:
+            return None
+        state, more = marked
+        self.change.add(new, (head.id,), file.chunks)
+        self.change.add(revision(Kind.NOTE, head.item_id, [new.id], state), (new.id,), more)
+        return new

@@ -62,6 +62,11 @@ def caveat(db: Db, item: Item) -> str | None:
     if successor := item.successor and items.by_id(db, item.successor):
         address = items.address_of(successor.revision)
         label = _("superseded by {item} {address}").format(item=successor.label, address=address)
+    return explained(label, said)
+
+
+def explained(label: str, said: Marks) -> str:
+    """A lifecycle's `label`, with the reason and the correction."""
     if said.reason:
         label += f": {_one_line(said.reason)[:MAX_LABEL]}"
     if said.correction:

@@ -14,7 +14,7 @@ from circle_tui.checks.marks import Marks
 from circle_tui.errors import CircleError
 from circle_tui.format.canonical import normal_text
 from circle_tui.format.kinds import OWN_KEY, Kind
-from circle_tui.format.objects import Obj
+from circle_tui.format.objects import Load, Obj
 from circle_tui.i18n import _
 from circle_tui.services import projects
 from circle_tui.services.edits import settled
@@ -24,6 +24,7 @@ from circle_tui.store import items
 from circle_tui.store.changes import Change
 from circle_tui.store.db import Db
 from circle_tui.store.items import Item
+from circle_tui.store.summary import summarise
 
 PROJECT_LAYERS = ("project", "plan")
 MAX_TEXT = 2000
@@ -132,7 +133,30 @@ def revise(db: Db, change: Change, item: Item, said: Marks) -> None:
     """Add to `change` a revision of `item` with these marks, unless it has them."""
     old, was = db.load(item.revision), marks_in(db, item.revision)
     if said != was:
-        change.revise(item, *_marked(db, item, old, was, said))
+        if not (marked := _marked(old, db.load, was, said)):
+            raise CircleError(
+                "no_front_matter",
+                _("{item} cannot be marked: it is not Markdown with plain front matter.").format(
+                    item=item.label
+                ),
+                _("Give it the ending .md, or mend its front matter."),
+            )
+        change.revise(item, *marked)
+
+
+def carried(base: Obj, ours: Obj, theirs: Obj, load: Load) -> tuple[State, list[Obj]] | None:
+    """The note `theirs` with the marks that `ours` was given, where both come from `base`.
+
+    None unless marking is all that happened to `ours`, and `theirs` left those marks alone.
+    """
+    was, said, now = (summarise(each, load).marks for each in (base, ours, theirs))
+    given = _changes(was, said).keys()
+    if not given or given & _changes(was, now).keys():
+        return None
+    blank = dict.fromkeys(Marks._fields)
+    before, after = (front_matter.with_fields(text_of(each, load), blank) for each in (base, ours))
+    merged = now._replace(**{name: getattr(said, name) for name in given})
+    return _marked(theirs, load, now, merged) if before == after else None
 
 
 def in_entry(state: State, was: Marks, said: Marks) -> State:
@@ -145,22 +169,17 @@ def in_entry(state: State, was: Marks, said: Marks) -> State:
     return {**state, "content": {**state["content"], "data": data}}
 
 
-def _marked(db: Db, item: Item, old: Obj, was: Marks, said: Marks) -> tuple[State, list[Obj]]:
+def _marked(old: Obj, load: Load, was: Marks, said: Marks) -> tuple[State, list[Obj]] | None:
+    """None for a note that has no place for marks."""
     if old.kind is Kind.ENTRY:
         return in_entry(old.state, was, said), []
     if text.essence(old.body["media_type"]) == text.MARKDOWN:
-        before = text_of(old, db.load)
+        before = text_of(old, load)
         after = front_matter.with_fields(before, _changes(was, said))
         front, new = front_matter.read(before), front_matter.read(after)
         if not front.broken and (new.marks, new.title, new.tags) == (said, front.title, front.tags):
-            return with_text(old, after, db.load)
-    raise CircleError(
-        "no_front_matter",
-        _("{item} cannot be marked: it is not Markdown with plain front matter.").format(
-            item=item.label
-        ),
-        _("Give it the ending .md, or mend its front matter."),
-    )
+            return with_text(old, after, load)
+    return None
 
 
 def _changes(was: Marks, said: Marks) -> dict[str, Any]:

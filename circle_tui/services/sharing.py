@@ -97,6 +97,9 @@ def ready(db: Db, ref: str, *kinds: str) -> tuple[Item, str]:
     if item.kind == "entry" and item.status != "verified":
         why = explain(Reason(item.reason)) if item.reason else ""
         raise CircleError("unverified", _("Only a verified entry can be shared."), why)
+    if item.lifecycle != "current":
+        message = _("Only a current entry can be shared.")
+        raise CircleError("not_current", message, _("Share what holds now, or mark it as current."))
     if not db.is_sent(item.revision):
         message = _("It has not reached the Hub yet.")
         raise CircleError("unsynced", message, _("Run `circle sync`, then try again."))

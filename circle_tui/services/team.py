@@ -5,10 +5,13 @@ from collections.abc import AsyncIterator
 from typing import Any, Literal, NamedTuple, TypeVar
 from urllib.parse import unquote
 
+from circle_tui.checks import marks
 from circle_tui.errors import CircleError
 from circle_tui.format.canonical import normal_text
+from circle_tui.format.kinds import OWN_KEY
 from circle_tui.format.references import join_path
 from circle_tui.i18n import _
+from circle_tui.services import labels
 from circle_tui.services.acts import flat, quoted, refuse_credentials
 from circle_tui.services.addresses import HUB_ADDRESS
 from circle_tui.services.asking import asking
@@ -48,6 +51,10 @@ class Remote(NamedTuple):
         """What a reader must be told with it, if anything."""
         disputes = self.entry.disputes if self.entry else ()
         told = [_("disputed: {reason}").format(reason=flat(each.reason)) for each in disputes]
+        data = self.entry.data if self.entry else None
+        own = data.get(OWN_KEY) if isinstance(data, dict) else None
+        if isinstance(own, dict) and (said := marks.read(own)).lifecycle != "current":
+            told.insert(0, flat(labels.explained(labels.LIFECYCLES[said.lifecycle], said)))
         sound = self.status in ("verified", "current", "enabled")
         return "; ".join(told if sound else [self.status, *told])
 

@@ -1,6 +1,7 @@
 """What a Hub answers about the team, as far as a home reads it. See docs/team-protocol.md."""
 
 from datetime import datetime
+from typing import Any
 
 from circle_tui.format.wire import Hash, Reply
 
@@ -62,6 +63,7 @@ class Entry(Reply):
     confidence: str | None = None
     updated_at: datetime | None = None
     disputes: tuple[Dispute, ...] = ()
+    data: Any = None
 
 
 class Paged(Reply):
