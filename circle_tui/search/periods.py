@@ -30,6 +30,7 @@ _D = r"(?<![0-9])(?P<day>[0-3]?[0-9])(?![0-9])(?:st|nd|rd|th)?"
 _CHINESE_M = "(?P<month>[01]?[0-9]|十[一二]?|[一二三四五六七八九]) ?月份?"
 _COUNT = f"(?P<count>[0-9]{{1,3}}|{'|'.join(sorted(_COUNTS, key=len, reverse=True))})"
 _UNIT = "(?P<unit>day|week|month|year)s?"
+_END = r"\b(?! of\b)"  # the last week of a sprint is not last week
 _CHINESE_UNIT = f" ?个?(?P<unit>{'|'.join(_UNITS)})"
 # These stay text until they are needed: compiling them all would slow every command's start.
 _DATES = [
@@ -44,14 +45,15 @@ _DATES = [
 _PHRASES = [
     rf"(?P<named>今年|去年|前年) ?{_CHINESE_M}",
     rf"\b{_COUNT} {_UNIT} ago\b",
-    rf"{_COUNT}{_CHINESE_UNIT}[以之]?前",
-    rf"\b(?P<recent>(?:the )?past|the last|last(?= \w+ \w+s\b)) (?:{_COUNT} )?{_UNIT}\b",
+    rf"{_COUNT}{_CHINESE_UNIT}[以之]?前(?![端台缀置])",
+    rf"\b(?P<recent>(?:the )?past|the last|last(?= \w+ \w+s\b)) (?:{_COUNT} )?{_UNIT}{_END}",
     rf"(?P<recent>最近|过去|近){_COUNT}{_CHINESE_UNIT}",
-    rf"\b(?P<ago>this|last|previous) {_UNIT}\b",
+    rf"\b(?P<ago>this|last(?! day)|previous) {_UNIT}{_END}",
     # Not the 上 of 晚上 or the 本 of 版本, nor the 周 of 周期.
-    "(?<![晚早线以马版脚文日基成])(?P<ago>上上|上|这|本)一?个?(?P<unit>周(?![期围边])|星期|礼拜|月)",
+    "(?<![晚早线以马版脚文日基成加])(?P<ago>上上|上|这|本)一?个?(?P<unit>周(?![期围边])|星期|礼拜|月)",
     f"(?<![a-z目之以提当])(?P<named>{'|'.join(_NAMED)})(?![a-z])",
-    rf"\b(?:in|during|last) {_M}",
+    # Not a sign-in that may fail, nor a bug in Jan's code.
+    rf"\b(?!(?:(?<=-)|(?<=\blog )|(?<=\bsign ))in may )(?:in|during|last) {_M}(?!['’]s)",
     rf"\b(?:in|during) {_Y}",
     rf"{_Y} ?年",
     rf"(?<![0-9]){_CHINESE_M}",

@@ -13,7 +13,7 @@ from circle_tui.store.words import PASSAGE_BITS
 
 WHOLE = -1  # the passage of a candidate that is there for another reason than its text
 NEAR = 8  # words
-_RANK = "bm25(words, 3, 1)"  # a word in the title counts three times
+_RANK = "bm25(words, 4, 1)"  # a word in the title counts four times
 _ITEM = f"(words.rowid >> {PASSAGE_BITS})"
 _DATED = "FROM dates WHERE at >= ? AND at < ?"
 _CONFLICTED = "SELECT n FROM items WHERE conflict IS NOT NULL"

@@ -72,7 +72,12 @@ def test_times_are_read_in_both_languages(phrases, first, end):
 
 
 def test_what_only_looks_like_a_time_is_none():
-    for text in ["port 2026", "it may march", "版本周期", "2026-13-45", "v2026.99.1", "todays"]:
+    texts = (
+        "port 2026|it may march|版本周期|2026-13-45|v2026.99.1|todays|last day of the month"
+        "|the last week of a sprint|sign-in may fail|log in may time out|a bug in jan's code"
+        "|一周前端周报|加上月份"
+    )
+    for text in texts.split("|"):
         assert periods.asked_for(text, date(2026, 4, 15)) is None, text
 
 
