@@ -45,7 +45,8 @@ class Engine:
             self._table = source, Table(embedder.width)
         table = self._table[1]
         table.follow(db)
-        found = fusion.fused(db, table, embedder.vector(text, "query"), found, filters)
+        query, weight = embedder.vector(text, "query"), fusion.weight_for(text)
+        found = fusion.fused(db, table, query, weight, found, filters)
         found = fusion.with_neighbours(db, table, found)
         try:
             if chosen.rerank_model:

@@ -1,9 +1,11 @@
 """One score from an item's words, its meaning, its neighbours, and a reranker's judgement."""
 
+import re
 from itertools import islice
 
 import numpy as np
 
+from circle_tui.search.tokens import CJK
 from circle_tui.services.meaning import passages
 from circle_tui.services.meaning.models import Reranker, Vector
 from circle_tui.services.meaning.table import Table
@@ -15,6 +17,8 @@ from circle_tui.store.items import Item
 
 # The share of meaning in a score; the rest is the words'.
 MEANING = 0.3
+# Matching by characters already forgives other wording, and leaves a small model less to add.
+MEANING_IN_CJK = 0.1
 # A cosine below this is no likeness at all.
 UNRELATED = 0.3
 # How far a perfect neighbour, one or two places away, lifts a score towards the top.
@@ -23,8 +27,12 @@ RERANKED = 20
 RERANKER = 0.5
 
 
+def weight_for(query: str) -> float:
+    return MEANING_IN_CJK if re.search(f"[{CJK}]", query) else MEANING
+
+
 def fused(
-    db: Db, table: Table, query: Vector, found: list[Candidate], filters: Filters
+    db: Db, table: Table, query: Vector, weight: float, found: list[Candidate], filters: Filters
 ) -> list[Candidate]:
     """Scores from 0 to 1. Words count from zero, and cosines from the last one in the pool."""
     cosines = table.cosines(query)
@@ -47,9 +55,9 @@ def fused(
             meaning = float(shares.max())
             # The passage with the words stands, unless they are weak and another means more.
             passage = min(passage, len(own) - 1)
-            if MEANING * (meaning - shares[passage]) > (1 - MEANING) * words:
+            if weight * (meaning - shares[passage]) > (1 - weight) * words:
                 passage = int(shares.argmax())
-        if (score := (1 - MEANING) * words + MEANING * meaning) or matched:
+        if (score := (1 - weight) * words + weight * meaning) or matched:
             scored.append(Candidate(item, score, passage))
     return scored
 
