@@ -1,5 +1,6 @@
 """The catalog: a line for each current item that a session here should know of, layer by layer."""
 
+import json
 import re
 from collections.abc import Iterator
 from datetime import date
@@ -50,14 +51,14 @@ async def here(home: Home, folder: Path | None) -> tuple[Project | None, Catalog
 
 
 def build(db: Db, project: Project | None, limit: int) -> Catalog:
-    """Within `limit` tokens, wrapper included. In a layer, the latest change comes first."""
+    """Within `limit` tokens, wrapper included."""
     scopes = scopes_of(db, project) if limit else []
     totals = {layer: n for layer in LAYERS if (n := _count(db, scopes, layer))}
     if not totals:
         return Catalog(None, {})
 
     def lines(layer: str) -> Iterator[str]:
-        for item in latest(db, scopes, layer, min(limit // SHORTEST_LINE, MAX_COUNTED)):
+        for item in foremost(db, scopes, layer, min(limit // SHORTEST_LINE, MAX_COUNTED)):
             yield _line(db, item, project)
 
     capped = {layer for layer, n in totals.items() if n == MAX_COUNTED}
@@ -80,12 +81,13 @@ def scopes_of(db: Db, project: Project | None) -> list[str | None]:
     return found
 
 
-def latest(db: Db, scopes: list[str | None], layer: str, limit: int) -> list[Item]:
-    """The current items of a layer, the latest change first."""
-    where = f"{_CURRENT} AND i.scope IS ? AND i.layer = ? ORDER BY i.at DESC, i.n DESC LIMIT ?"
-    # The project's own are gathered first, and so win among equals.
-    found = [item for key in scopes[::-1] for item in items.select(db, where, key, layer, limit)]
-    return sorted(found, key=lambda item: -(item.at or 0))[:limit]
+def foremost(db: Db, scopes: list[str | None], layer: str, limit: int) -> list[Item]:
+    """The current items of a layer, by importance and recency."""
+    order = "ORDER BY i.worth DESC, i.n DESC LIMIT ?"
+    sql = f"SELECT n FROM items i WHERE {_CURRENT} AND scope IS ? AND layer = ? {order}"
+    found = [n for key in scopes for n in db.column(sql, key, layer, limit)]
+    among = f"i.n IN (SELECT value FROM json_each(?)) {order}"
+    return items.select(db, among, json.dumps(found), limit)
 
 
 def _count(db: Db, scopes: list[str | None], layer: str) -> int:

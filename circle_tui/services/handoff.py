@@ -94,7 +94,7 @@ def _plans(db: Db, folder: Path | None, ref: str | None) -> list[Plan]:
     else:
         scopes = catalog.scopes_of(db, projects.find(projects.top_of(folder)) if folder else None)
         unsettled = "i.conflict IS NOT NULL AND +i.live AND i.layer = 'plan'"
-        found = catalog.latest(db, scopes, "plan", MAX_MATERIAL)
+        found = catalog.foremost(db, scopes, "plan", MAX_MATERIAL)
         found += [i for i in items.select(db, unsettled) if _holds(i, scopes)]
     plans, statements = [], []
     for item in found:
@@ -105,7 +105,7 @@ def _plans(db: Db, folder: Path | None, ref: str | None) -> list[Plan]:
                 statements.append(f"{text}\n({name})")
             else:
                 plans.append(Plan(f"{item.path} {name}", text[summarise(head, db.load).start :]))
-    entries = Plan(_("entries, the latest first"), "\n\n".join(statements))
+    entries = Plan(_("entries"), "\n\n".join(statements))
     return plans + [entries] * bool(statements)
 
 

@@ -1,6 +1,7 @@
 """A handoff's text: all of it, or what matters most within a number of characters."""
 
 from collections.abc import Sequence
+from itertools import accumulate, takewhile
 from typing import Literal, NamedTuple
 
 from circle_tui.checks.parsers.blocks import Blocks
@@ -82,7 +83,8 @@ def fitted(
     headings, omitted = _headings(sections, room - sum(sure))
     room -= sum(len(heading) + 1 for heading in headings)
 
-    earlier = min(EARLIER, sum(len(_message(n, *m).wrapped()) for n, m in messages.items()))
+    sizes = (len(_message(n, *messages[n]).wrapped()) for n in reversed(messages))
+    earlier = max(takewhile(lambda total: total <= EARLIER, accumulate(sizes)), default=0)
     more = evenly([a - b for a, b in zip([*wants, earlier], sure, strict=True)], room - sum(sure))
     rooms = [a + b for a, b in zip(sure, more, strict=True)]
     said, asked = (_shared(groups[n], rooms[n], ends=True) for n in (0, 1))
@@ -105,6 +107,7 @@ def fitted(
     if messages:
         gone = _("messages {first} to {last} but for those above")
         gone = gone if min(kept, default=0) < max(messages) else _("messages {first} to {last}")
+        gone = gone if len(messages) > 1 else _("message {first}")
         lost = sum(len(text) for _role, text in messages.values())
         omitted.append(Omission(gone.format(first=min(messages), last=max(messages)), lost))
     omitted = [*omitted, *refused, *cuts]

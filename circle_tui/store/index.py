@@ -95,7 +95,7 @@ def _add(db: Db, item: str, tally: Tally) -> None:
     origin = excerpts.provenance(body) if first.kind is Kind.NOTE else None
     n = db.run(
         "INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, ?,"
-        " ?, ?, ?, ?, ?, NULL)",
+        " ?, ?, ?, ?, ?, NULL, ?)",
         item,
         first.kind.name.lower(),
         first.folder,
@@ -115,6 +115,7 @@ def _add(db: Db, item: str, tally: Tally) -> None:
         said.review,
         "" if origin else said.layer,
         said.scope or quoted_project(first, db.load),
+        said.confidence,
     ).lastrowid
     if live:
         words.add(db, n or 0, first, summaries, tally)

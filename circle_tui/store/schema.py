@@ -137,16 +137,21 @@ INDEX = [
         forked INTEGER NOT NULL, at REAL, digest TEXT, tags TEXT, applicability TEXT,
         status TEXT, reason TEXT, conflict TEXT, link_key TEXT,
         lifecycle TEXT NOT NULL DEFAULT 'current', successor TEXT, review TEXT,
-        said_layer TEXT, said_scope TEXT, filed TEXT,
+        said_layer TEXT, said_scope TEXT, filed TEXT, confidence TEXT,
         scope TEXT AS (coalesce(said_scope, filed)),
         layer TEXT AS (CASE
             WHEN kind NOT IN ('note', 'entry') THEN NULL
             WHEN said_layer IS NOT NULL THEN nullif(said_layer, '')
             WHEN scope IS NULL THEN 'personal'
             WHEN kind = 'note' AND name LIKE 'plan.%' THEN 'plan'
-            ELSE 'project' END)
+            ELSE 'project' END),
+        -- The catalog's order: a step of importance is worth 90 days. Notes come by the thousand,
+        -- so one that nobody put in a layer yields to the entries.
+        worth REAL AS (coalesce(at, 0) + 90 * 86400 * (
+            (confidence IS 'high') - (confidence IS 'low')
+            - (kind = 'note' AND said_layer IS NULL AND layer <> 'plan')))
     )""",
-    """CREATE INDEX items_catalog ON items (scope, layer, at)
+    """CREATE INDEX items_catalog ON items (scope, layer, worth)
         WHERE live AND lifecycle = 'current' AND conflict IS NULL""",
     "CREATE INDEX items_successor ON items (successor) WHERE successor IS NOT NULL",
     "CREATE INDEX items_review ON items (review) WHERE review IS NOT NULL",

@@ -5,10 +5,19 @@ from contextlib import closing
 import pytest
 
 from circle_tui.checks import gists
-from circle_tui.services import browse, changes, context, drops, entries, lifecycle, settings
+from circle_tui.services import (
+    browse,
+    changes,
+    context,
+    drops,
+    entries,
+    importing,
+    lifecycle,
+    settings,
+)
 from circle_tui.services.budget import tokens
 from circle_tui.services.catalog import Tally
-from tests.support import delete, do, note, repository
+from tests.support import delete, do, note, repository, write_files
 
 
 @pytest.fixture
@@ -38,6 +47,18 @@ async def test_a_hundred_project_entries_leave_room_for_plan_and_personal(home, 
     shown = len(lines_of(given.text, "project"))
     assert given.layers["project"] == Tally(shown, 100 - shown)
     assert f"project {100 - shown}," in given.text
+
+
+async def test_what_matters_outlasts_what_is_merely_later(home, shop, tmp_path):
+    await do(home, entries.add, "Never deploy on Friday", project=shop, confidence="high")
+    await do(home, entries.add, "I indent with tabs")
+    await add_many(home, shop, "project", 30)
+    await do(home, entries.add, "A mere hunch", project=shop, confidence="low")
+    manual = write_files(tmp_path / "manual", {f"{n}.md": "A page." for n in range(30)})
+    await importing.import_paths(home, [manual])
+    text = (await context.session(home, shop)).text
+    assert "Friday" in lines_of(text, "project")[0] and "tabs" in lines_of(text, "personal")[0]
+    assert "hunch" not in text
 
 
 async def test_it_lists_only_what_is_current_and_for_this_project(home, shop, tmp_path):

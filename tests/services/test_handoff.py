@@ -91,3 +91,10 @@ def test_any_material_fits(sections, heading, body, state, messages):
         assert all(f"\n{each}\n" in text for each in headings)
     latest = {role: at for at, (role, _n) in enumerate(messages)}
     assert all(f"<{latest[role]}>" in text for role in ("user", "assistant") if role in latest)
+
+
+def test_room_that_no_earlier_message_can_use_goes_to_the_plan():
+    messages = [("user", "long " * 1000), ("user", "Why?"), ("assistant", "Because.")]
+    text, omitted = fitted(Material([Plan("p", "step " * 5000)], [], messages), "here", [], LIMIT)
+    assert LIMIT - 1600 < len(text) <= LIMIT
+    assert str(omitted[0]) == "message 1: 5,000 characters"
