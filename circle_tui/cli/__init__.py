@@ -10,6 +10,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from circle_tui.cli import guard
 from circle_tui.cli.common import FOLDER, PROFILE, report
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
@@ -42,6 +43,9 @@ COMMANDS = {
     "setup": "setup:setup",
     "review": "review:review",
     "mcp": "mcp:mcp",
+    "agent": "agents:agent",
+    "ask": "ask:ask",
+    "session": "sessions:session",
     "connect": "connect:connect",
     "login": "connect:login",
     "disconnect": "connect:disconnect",
@@ -72,6 +76,13 @@ class Circle(click.Group):
         command: click.Command = getattr(import_module(f"{__name__}.{module}"), name)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        guard.admit([name or ""], command, rest)
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
@@ -84,6 +95,8 @@ class Circle(click.Group):
                 report(CircleError("usage", error.format_message(), _("See --help.")))
             raise
         except CircleError as error:
+            if error.code == "needs_person" and wants_json:
+                ctx.meta["json"] = True  # it is refused before its options are read
             report(error)
         except KeyboardInterrupt:
             report(CircleError("cancelled", _("Cancelled."), _("What was finished is kept.")))
@@ -114,6 +127,7 @@ def main(ctx: click.Context, home: Path | None, profile: str | None) -> None:
         inherited = ctx.get_parameter_source(name) is ParameterSource.ENVIRONMENT
         ctx.meta[f"inherited_{name}" if inherited else name] = value
     if ctx.invoked_subcommand is None:
+        guard.admit([], None, [])
         from circle_tui.cli.app import open_app
 
         open_app()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 import click
 
 from circle_tui.checks.text import printable
+from circle_tui.cli import guard
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 
@@ -78,7 +79,9 @@ def home_path() -> Path:
 
     # A home typed in full is meant as it stands: an agent set up with one may inherit any variable.
     inherited = None if _given("home") else _given("inherited_profile")
-    return locate(_given("home") or _given("inherited_home"), _given("profile") or inherited)
+    home = locate(_given("home") or _given("inherited_home"), _given("profile") or inherited)
+    guard.admit_home(home)
+    return home
 
 
 def in_home(

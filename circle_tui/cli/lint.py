@@ -3,6 +3,7 @@
 import click
 
 from circle_tui.checks.text import revealed
+from circle_tui.cli import guard
 from circle_tui.cli.common import confirm, emit, in_home, yes_option
 from circle_tui.cli.display import current_folder, emit_item, iso
 from circle_tui.i18n import _
@@ -73,6 +74,13 @@ async def fix(home: Home, id: str) -> None:
 @in_home
 async def outcome(home: Home, ref: str, verdict: str, session: str | None) -> None:
     """Record whether following an entry worked. A session has one verdict: the last."""
+    if agent := guard.agent():
+        from circle_tui.cli.write import emit_proposed
+        from circle_tui.services import proposals
+
+        act = await uses.reported(home, ref, uses.Session(home).name, verdict == "worked", "")
+        proposal = await proposals.propose_act(home, agent, act, str(act.outcome))
+        return emit_proposed(proposal.waiting.id)
     item = await uses.judge(home, ref, session or uses.named(), verdict == "worked")
     found = await uses.of(home, item.id)
     emit(

@@ -9,9 +9,21 @@ from typing import Any, BinaryIO
 
 import click
 
-from circle_tui.cli.common import FOLDER, NamedPath, P, ask, confirm, in_home, tell, yes_option
+from circle_tui.cli import guard
+from circle_tui.cli.common import (
+    FOLDER,
+    NamedPath,
+    P,
+    ask,
+    confirm,
+    emit,
+    in_home,
+    tell,
+    yes_option,
+)
 from circle_tui.cli.display import current_folder, emit_item, pairs
 from circle_tui.errors import CircleError
+from circle_tui.format.kinds import Kind
 from circle_tui.i18n import _
 from circle_tui.services import browse, changes, editor, edits, entries, lifecycle, memory, trash
 from circle_tui.services.changes import Change
@@ -153,7 +165,8 @@ async def mv(home: Home, ref: str, destination: str) -> None:
 async def rm(home: Home, ref: str) -> None:
     """Move an item to the trash; a folder takes its contents along."""
     change = await trash.delete(home, ref)
-    confirm(await described(home, change), _("Move to the trash?"))
+    if not guard.agent():
+        confirm(await described(home, change), _("Move to the trash?"))
     await save(home, change)
 
 
@@ -167,7 +180,18 @@ async def restore(home: Home, ref: str, revision: str | None) -> None:
 
 
 async def save(home: Home, change: Change) -> None:
-    """Apply a change and print its item. Past the memory limits, offer to keep it disabled."""
+    """Apply a change and print its item. Past the memory limits, offer to keep it disabled.
+
+    An agent's change is proposed instead.
+    """
+    if agent := guard.agent():
+        from circle_tui.services import proposals, uses
+
+        proposal = await proposals.propose(home, agent, change, current_folder())
+        made = [new.item_id for new, old in change.edits if not old and new.kind is Kind.ENTRY]
+        if proposal and (session := uses.named()):
+            await uses.record(home, session, made, "produced")
+        return emit_proposed(proposal and proposal.waiting.id)
     try:
         item = await changes.apply(home, change)
     except CircleError as error:
@@ -178,6 +202,13 @@ async def save(home: Home, change: Change) -> None:
     if not change.edits:
         tell(_("It already stands so; nothing was changed."))
     emit_item(item)
+
+
+def emit_proposed(id: int | None) -> None:
+    if id is None:
+        return emit({"status": "applied"}, _("Circle already holds this; nothing was added."))
+    told = _("Proposal {id} waits for the user's review in Circle. Nothing has changed yet.")
+    emit({"status": "pending", "proposal": id}, told.format(id=id))
 
 
 async def described(home: Home, change: Change) -> str:

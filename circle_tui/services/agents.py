@@ -62,6 +62,13 @@ def listing(db: Db) -> list[Agent]:
     return found
 
 
+async def get(home: Home, name: str) -> Agent:
+    for agent in await listing(home):
+        if agent.name == name.lower():
+            return agent
+    raise _unknown(name)
+
+
 async def probe(home: Home, agent: Agent) -> Agent:
     """Opens a session and sends no prompt, so no model is called."""
     if not agent.installed:
@@ -85,16 +92,12 @@ async def probed(home: Home) -> list[Agent]:
 
 async def choose(home: Home, name: str | None = None) -> Agent:
     """The installed agent of that name, in any case; with no name, the only one on offer."""
-    everyone = await listing(home)
-    offered = [each for each in everyone if each.installed and not each.hidden]
     if name is not None:
-        agent = next((each for each in everyone if each.name == name.lower()), None)
-        if not agent:
-            raise _unknown(name)
-        if not agent.installed:
+        if not (agent := await get(home, name)).installed:
             advice = _("Install it, or give its path with `circle agent add`.")
             raise CircleError("not_installed", agent.reason, advice)
         return agent
+    offered = [each for each in await listing(home) if each.installed and not each.hidden]
     if len(offered) == 1:
         return offered[0]
     if offered:
@@ -160,7 +163,9 @@ async def talk(
 ) -> AsyncIterator[Talk]:
     """`session` is Circle's id, `resume` an earlier `Talk.id`, and `tools` Circle's MCP server."""
     program = await home.store.read(_program, (await choose(home, name)).name)
-    marks = {"CIRCLE_HOME": str(home.path), programs.AGENT: program.name}
+    marks = {programs.AGENT: program.name}
+    if session is not None or tools:  # with no home named, every `circle` command refuses it
+        marks["CIRCLE_HOME"] = str(home.path)
     if session is not None:
         marks[programs.SESSION] = trace_name(session)
     folder = folder.absolute()

@@ -6,6 +6,7 @@ from collections.abc import Awaitable
 from contextlib import AsyncExitStack
 from pathlib import Path
 
+from circle_tui.agents import history
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.services import agents, context, handoff, sessions
@@ -203,4 +204,10 @@ def _begin(db: Db, id: int, text: str) -> tuple[Footing, Message]:
 
 
 def _history(messages: list[Message]) -> str:
-    return "\n\n".join(f"{m.author or m.role}: {m.text}" for m in messages)
+    def author(message: Message) -> str:
+        return {"person": "the user", "agent": "you", "tool": "your tool call"}.get(
+            message.role, "Circle"
+        )
+
+    said = [history.Said(each.n, author(each), each.text) for each in messages]
+    return f"{history.told(said).text}\n\nThe user now says:" if said else ""
