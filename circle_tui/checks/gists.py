@@ -20,6 +20,7 @@ _DATE_WORDS = re.compile(
 _DATE = re.compile(rf"\d{{4}}|\d[-/.月]\d+[-/.日]|\d\d?[-/]\d\d?|\b(?:{_MONTH})\b", re.IGNORECASE)
 _MARKER = re.compile(r"^(?:#{1,6}\s+|>\s*|[-*+]\s+(?:\[.\]\s+)?|\d+[.)]\s+(?=\D))+|\s+#+$")
 _LINK = re.compile(r"\[([^\]]*)\]\([^)]*\)")
+_TAG = re.compile(r"</?[a-z][a-z0-9]*(?: [^<>]*)?/?>")
 _UNSAID = re.compile(r"(?s)<!--.*?(?:-->|\Z)|!\[[^\]\n]{0,200}\]\([^)\n]{0,500}\)")
 
 
@@ -28,7 +29,7 @@ def of(text: str, title: str) -> str:
     body = _UNSAID.sub("", text[front_matter.read(text).end :])
     for line in body.splitlines():
         said = _LINK.sub(r"\1", _MARKER.sub("", line.strip()[:MAX_LENGTH]))
-        worded = re.search(r"[^\W_]", said) and not said.startswith(("```", "~~~"))
+        worded = re.search(r"[^\W_]", _TAG.sub("", said)) and not said.startswith(("```", "~~~"))
         if worded and said.casefold() != title.casefold() and not is_date(said):
             return said
     return ""

@@ -127,3 +127,7 @@ async def test_drops_are_recorded_without_the_store_and_within_bounds(home, shop
     (home.path / drops.FILE).unlink()
     (home.path / drops.FILE).mkdir()
     assert (await context.session(home, shop, record=True)).text == given.text
+
+
+def test_a_line_of_markup_alone_is_no_gist():
+    assert gists.of('<div align="center">\n<img src="a.png">\n\nUse Vec<T>.', "a") == "Use Vec<T>."
