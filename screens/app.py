@@ -12,18 +12,21 @@ from circle_tui.screens import commands, flows, words
 from circle_tui.screens.dialogs.command_line import CommandLine
 from circle_tui.screens.dialogs.progress import Progress
 from circle_tui.screens.dialogs.questions import Notice
+from circle_tui.screens.pages.activity import ActivityPage
+from circle_tui.screens.pages.agents import AgentsPage
 from circle_tui.screens.pages.base import Page, key
 from circle_tui.screens.pages.conflicts import ConflictsPage
 from circle_tui.screens.pages.health import HealthPage
 from circle_tui.screens.pages.knowledge import KnowledgePage
 from circle_tui.screens.pages.memory import MemoryPage
 from circle_tui.screens.pages.review import ReviewPage
+from circle_tui.screens.pages.sessions import SessionsPage
 from circle_tui.screens.pages.sync import SyncPage
 from circle_tui.screens.pages.welcome import WelcomePage
 from circle_tui.screens.pages.workflows import WorkflowsPage
 from circle_tui.screens.shell import Shell
 from circle_tui.screens.widgets.bars import TABS
-from circle_tui.services import browse, home, meaning, proposals, sync
+from circle_tui.services import browse, home, job_running, jobs, learning, meaning, proposals, sync
 from circle_tui.styles import theme
 
 __all__ = ["CircleApp", "flows"]
@@ -36,6 +39,9 @@ PAGES: list[type[Page]] = [
     ReviewPage,
     SyncPage,
     WorkflowsPage,
+    SessionsPage,
+    ActivityPage,
+    AgentsPage,
     HealthPage,
     WelcomePage,
 ]
@@ -69,12 +75,18 @@ class CircleApp(Shell):
     async def _start(self) -> None:
         self._generation = await home.generation(self.home)
         self.status = await sync.status(self.home)
-        self.proposals = await proposals.count(self.home)
+        await self._count_waiting()
         await self.go(WelcomePage if await browse.is_empty(self.home) else KnowledgePage)
         self.run_worker(self._worker.run())
         self.run_worker(self._follow_store())
+        self.run_worker(job_running.serve(self.home))
+        self.run_worker(learning.watch(self.home))
         if not self.demo:  # a look around should download nothing
             self.run_worker(meaning.keep_embedded(self.home))
+
+    async def _count_waiting(self) -> None:
+        self.proposals = await proposals.count(self.home)
+        self.questions = len(await jobs.questions(self.home))
 
     async def _follow_store(self) -> None:
         while True:
@@ -99,7 +111,7 @@ class CircleApp(Shell):
         )
         self._generation, self.status = seen
         if changed:
-            self.proposals = await proposals.count(self.home)
+            await self._count_waiting()
         if isinstance(self.page, WelcomePage):
             if len(self.screen_stack) == 1 and not await browse.is_empty(self.home):
                 await self.go(KnowledgePage)

@@ -29,6 +29,8 @@ class Shell(PacedApp):
     status: var[sync.Status | None] = var(None)
     transfer: var[tuple[str, int, int] | None] = var(None)
     proposals: var[int] = var(0)
+    questions: var[int] = var(0)  # of jobs
+    permissions: var[int] = var(0)  # that agents in open chats ask for
     message: var[str] = var("")
 
     def __init__(self, home: Home, *, demo: bool = False) -> None:

@@ -9,6 +9,7 @@ from circle_tui.checks.text import printable
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.services import labels
+from circle_tui.services.activity import Activity
 from circle_tui.services.browse import Item, Revision
 from circle_tui.services.drops import Trend
 
@@ -103,6 +104,20 @@ def when(at: float | None) -> str:
 
 def made(revision: Revision) -> Text:
     return dotted(revision.origin.author, when(revision.origin.at))
+
+
+def logged(entry: Activity) -> Text:
+    return Text.assemble((when(entry.at), "muted"), "  ", line(entry.text))
+
+
+def keyed(key: str, does: str) -> Text:
+    return Text.assemble((key, "key"), "  ", does)
+
+
+def gauge(name: str, share: float) -> Text:
+    full = round(10 * min(share, 1))
+    bar = ("━" * full, "warn" if share >= 0.8 else "good"), ("─" * (10 - full), "rule")
+    return Text.assemble(name, " ", *bar, f" {share:.0%}")
 
 
 def refusal(error: CircleError) -> Text:

@@ -31,6 +31,8 @@ def text_styles(theme: Theme) -> TextStyles:
             "key": heading,
             "heading": heading,
             "tab": f"bold {theme.background} on {theme.primary}",
+            "subtab": f"{heading} on {theme.panel}",
+            "you": f"bold {theme.accent}",
             "rule": wash(theme.secondary, 0.35),
             "good": theme.success or "",
             "warn": theme.warning or "",

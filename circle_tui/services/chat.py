@@ -6,7 +6,8 @@ from collections.abc import Awaitable
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from circle_tui.agents import history
+from circle_tui.agents import history, programs
+from circle_tui.checks.credentials.masking import masked
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.services import agents, context, handoff, sessions
@@ -52,15 +53,19 @@ class Chat:
     def offer_handoff(self) -> bool:
         return self._footing.used >= NEARLY_FULL * (self._footing.size or ASSUMED_TOKENS)
 
-    async def say(
-        self, text: str, on_update: OnUpdate | None = None, permit: Permit = agents.refuse
-    ) -> Reply:
-        """One turn. The message, and whatever was streamed, is kept however the turn ends."""
+    def check(self, text: str) -> None:
+        """Refuses a message that cannot be sent just now."""
         if not text.strip() or len(text) > MAX_MESSAGE:
             message = _("A message has from 1 to {n:,} characters.").format(n=MAX_MESSAGE)
             raise CircleError("bad_message", message, _("Nothing was sent."))
         if self.busy:
             raise CircleError("busy", _("The agent is still answering."), _("Wait, or cancel."))
+
+    async def say(
+        self, text: str, on_update: OnUpdate | None = None, permit: Permit = agents.refuse
+    ) -> Reply:
+        """One turn. The message, and whatever was streamed, is kept however the turn ends."""
+        self.check(text)
         async with self._turn:
             self._cancelled = False
             self.session = self.session or await self.home.store.write(self._create, text)
@@ -164,7 +169,14 @@ class Chat:
 
     def _create(self, db: Db, text: str) -> Session:
         frozen = self._footing.context
-        return stored.create(db, time.time(), text, self.agent, str(self.folder), context=frozen)
+        return stored.create(
+            db,
+            time.time(),
+            masked(text[:5000], programs.secrets()),
+            self.agent,
+            str(self.folder),
+            context=frozen,
+        )
 
     def _end(self, db: Db, id: int, talk: Talk | None, reply: Reply, characters: int) -> None:
         if talk:
@@ -183,6 +195,8 @@ async def start(home: Home, agent: str | None, folder: Path) -> Chat:
     if not folder.is_dir():
         message = _("{path} is not a folder.").format(path=folder)
         raise CircleError("not_found", message, _("Name the folder that the agent works in."))
+    if str(folder) != str(folder).encode(errors="replace").decode():
+        raise CircleError("not_utf8", _("The folder's path is not valid UTF-8."), _("Rename it."))
     frozen = await context.session(home, folder, agent=name, record=True)
     return Chat(home, name, folder, Footing(frozen.text, None, 0, 0, 0))
 
@@ -200,7 +214,8 @@ async def reopen(home: Home, id: int) -> Chat:
 
 def _begin(db: Db, id: int, text: str) -> tuple[Footing, Message]:
     stored.change(db, id, archived=False)
-    return stored.footing(db, id), stored.append(db, time.time(), id, "person", "", text)
+    kept = masked(text, programs.secrets())
+    return stored.footing(db, id), stored.append(db, time.time(), id, "person", "", kept)
 
 
 def _history(messages: list[Message]) -> str:

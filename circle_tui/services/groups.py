@@ -8,11 +8,12 @@ from circle_tui.agents import receipts
 from circle_tui.agents.discussion import PROPOSALS, Discussion
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import agents, group_plans, locks
+from circle_tui.services import agents, context, group_plans, locks
 from circle_tui.services.group_plans import MAX_MEMBERS as MAX_MEMBERS
 from circle_tui.services.group_plans import MAX_ROUNDS as MAX_ROUNDS
 from circle_tui.services.group_plans import ROUNDS as ROUNDS
 from circle_tui.services.group_plans import Plan as Plan
+from circle_tui.services.group_plans import checked as checked
 from circle_tui.services.home import Home, reads
 from circle_tui.services.jobs import label as job_label
 from circle_tui.store import activity, jobs, sessions
@@ -67,7 +68,8 @@ async def start(home: Home, plan: Plan, project: Path) -> Session:
         with locks.try_hold_tree(plan.folder) as free:
             if not free:
                 raise group_plans.taken(plan.folder)
-    return await home.store.write(_queue, home.world.now(), plan, place)
+    frozen = await context.session(home, place, record=True)
+    return await home.store.write(_queue, home.world.now(), plan, place, frozen.text)
 
 
 @reads
@@ -157,12 +159,18 @@ def _member(db: Db, job: Job, now: Discussion, name: str) -> Member:
     return Member(name, state, labels[state], note, stance.deliverable)
 
 
-def _queue(db: Db, now: float, plan: Plan, place: Path) -> Session:
+def _mark(member: str) -> str:
+    return secrets.token_hex(4)
+
+
+def _queue(db: Db, now: float, plan: Plan, place: Path, frozen: str) -> Session:
     for other in jobs.select(db, f"{jobs.OPEN} AND kind = ?", KIND) if plan.folder else []:
         if (folder := other.given["plan"]["folder"]) and group_plans.overlap(place, Path(folder)):
             raise group_plans.taken(place)
-    session = sessions.create(db, now, plan.task, ", ".join(plan.members), str(place))
-    marks = {name: secrets.token_hex(4) for name in plan.members}
+    session = sessions.create(
+        db, now, plan.task, ", ".join(plan.members), str(place), context=frozen
+    )
+    marks = {name: _mark(name) for name in plan.members}
     given = {"plan": group_plans.stored(plan), "session": session.id, "marks": marks}
     job = jobs.add(db, now, KIND, str(session.id), session.title, given)
     sessions.change(db, session.id, job=job.id)

@@ -11,7 +11,7 @@ from circle_tui.store import sessions
 from circle_tui.store.db import Db
 from circle_tui.store.sessions import Role
 
-PAUSE_SECONDS = 0.25
+PAUSE_SECONDS = 0.1
 
 
 @dataclass(eq=False)

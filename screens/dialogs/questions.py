@@ -1,7 +1,7 @@
 """Dialogs that show something and take one key."""
 
 from collections.abc import Iterable
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -15,6 +15,8 @@ from circle_tui.screens.widgets import diff
 from circle_tui.screens.widgets.reader import Block, Reader, block
 from circle_tui.services.acts import Act
 from circle_tui.services.changes import Effect, Preview
+
+T = TypeVar("T")
 
 _VERBS = {
     "created": _("Create"),
@@ -31,7 +33,7 @@ _VERBS = {
 }
 
 
-class Reading(Dialog[bool]):
+class Reading(Dialog[T]):
     def __init__(self, heading: str, shown: Text | Iterable[Block], *, danger: bool = False):
         super().__init__(heading, danger=danger)
         self._blocks = [block(shown)] if isinstance(shown, Text) else shown
@@ -40,11 +42,11 @@ class Reading(Dialog[bool]):
         yield Reader(self._blocks)
 
 
-class Notice(Reading):
+class Notice(Reading[bool]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,enter,q", "cancel", _("Close"))]
 
 
-class Confirm(Reading):
+class Confirm(Reading[bool]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y,enter", "agree", _("Yes")),
         Binding("n,escape", "cancel", _("No")),
@@ -54,7 +56,7 @@ class Confirm(Reading):
         self.close(True)
 
 
-class Danger(Reading):
+class Danger(Reading[bool]):
     """For what cannot be undone. Enter, which is pressed out of habit, does not agree to it."""
 
     BINDINGS: ClassVar[list[BindingType]] = [

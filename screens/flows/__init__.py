@@ -3,36 +3,8 @@
 Importing this package fills the command table.
 """
 
-from circle_tui.screens.flows import (
-    agents,
-    browsing,
-    citing,
-    files,
-    general,
-    health,
-    hub,
-    learning,
-    memory,
-    recall,
-    sync,
-    team,
-    workflows,
-    writing,
-)
+from importlib import import_module
+from pkgutil import iter_modules
 
-__all__ = [
-    "agents",
-    "browsing",
-    "citing",
-    "files",
-    "general",
-    "health",
-    "hub",
-    "learning",
-    "memory",
-    "recall",
-    "sync",
-    "team",
-    "workflows",
-    "writing",
-]
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")

@@ -1,5 +1,6 @@
 """Marking items, the catalog, and handing work over."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any, ClassVar
 
 from rich.text import Text
@@ -147,11 +148,11 @@ class _Handoff(Notice):
         self.close(True)
 
 
-@command("handoff", _("[STATE]"), _("Assemble what a fresh session needs"))
-async def hand_off(app: Shell, state: str) -> None:
-    async def assemble(state: str, goal: str, failed: str, next_step: str) -> handoff.Handoff:
-        note = handoff.State(state, goal, [failed], next_step)
-        return await handoff.assemble(app.home, app.project, note)
+async def ask_state(
+    app: Shell, state: str, assemble: Callable[[handoff.State], Awaitable[handoff.Handoff]]
+) -> handoff.Handoff | None:
+    async def submit(state: str, goal: str, failed: str, next_step: str) -> handoff.Handoff:
+        return await assemble(handoff.State(state, goal, [failed], next_step))
 
     fields = [
         Field(_("State"), state, _("Where the work stands")),
@@ -159,8 +160,11 @@ async def hand_off(app: Shell, state: str) -> None:
         Field(_("Failed attempts"), "", _("What not to try again")),
         Field(_("Next step")),
     ]
-    if made := await app.ask(Form(_("Hand over"), fields, assemble)):
-        await app.ask(_Handoff(made.text))
+    return await app.ask(Form(_("Hand over"), fields, submit))
+
+
+async def show_handoff(app: Shell, text: str) -> None:
+    await app.ask(_Handoff(text))
 
 
 async def _markable(app: Shell, ref: str) -> Item:

@@ -6,11 +6,13 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
+from textual.widget import Widget
 
 from circle_tui.i18n import _
 from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets.bars import Footer, TopBar
 from circle_tui.screens.widgets.detail import Detail
+from circle_tui.screens.widgets.reader import Reader
 from circle_tui.screens.widgets.rows import Rows
 from circle_tui.services.browse import Item
 
@@ -21,9 +23,10 @@ def key(keys: str, command: str, hint: str = "") -> Binding:
 
 
 class Page(Screen[None]):
-    """`NAME` is the command that opens it."""
+    """`NAME` is the command that opens it, and `TAB` that of its tab, if that is another's."""
 
     NAME: ClassVar[str]
+    TAB: ClassVar[str] = ""
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
@@ -45,13 +48,16 @@ class Page(Screen[None]):
         return True
 
     def compose(self) -> ComposeResult:
-        yield TopBar(self.NAME)
+        yield TopBar(self.TAB or self.NAME)
         yield from self.body()
         yield Footer()
 
 
-class ItemsPage(Page):
-    """A list, with the id `items`, and the detail of the item under its cursor."""
+class ListPage(Page):
+    """A list, with the id `items`, beside the pane of class `detail` that shows its current row.
+
+    On a narrow terminal they take turns.
+    """
 
     AUTO_FOCUS = "#items"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -59,25 +65,20 @@ class ItemsPage(Page):
         Binding("right", "forward", show=False),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.detail = Detail()
-
     async def show_selected(self) -> None:
-        await self.detail.show(self.selected, history=self.detail.in_history)
-
-    async def reveal(self, item: Item) -> None:
         raise NotImplementedError
 
     def read(self) -> None:
-        """Go into the detail; on a narrow terminal it takes the list's place."""
-        if self.detail.item:
-            self.add_class("-reading")
-            self.set_focus(self.detail.history if self.detail.in_history else self.detail.reader)
+        self.enter(self.query_one(Reader))
+
+    def enter(self, part_of_detail: Widget) -> None:
+        self.add_class("-reading")
+        self.set_focus(part_of_detail)
 
     @property
     def reading(self) -> bool:
-        return bool(self.focused and self.detail in self.focused.ancestors)
+        around = self.focused.ancestors_with_self if self.focused else []
+        return any(node.has_class("detail") for node in around)
 
     @on(Rows.Moved, "#items")
     def _moved(self) -> None:
@@ -90,4 +91,25 @@ class ItemsPage(Page):
     def action_back(self) -> None:
         self.remove_class("-reading")
         self.set_focus(self.query_one("#items"))
+
+
+class ItemsPage(ListPage):
+    """Its rows are items of the store."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.detail = Detail()
+
+    async def show_selected(self) -> None:
+        await self.detail.show(self.selected, history=self.detail.in_history)
+
+    async def reveal(self, item: Item) -> None:
+        raise NotImplementedError
+
+    def read(self) -> None:
+        if self.detail.item:
+            self.enter(self.detail.history if self.detail.in_history else self.detail.reader)
+
+    def action_back(self) -> None:
+        super().action_back()
         shell(self).work(self.detail.show, self.selected)

@@ -65,10 +65,7 @@ class SyncPage(Page):
             words.dotted(words.line(item.label if item else _("On the Hub")), reason)
             for item, reason in details.set_aside
         ]
-        recent = [
-            Text.assemble((words.when(activity.at), "muted"), "  ", words.line(activity.text))
-            for activity in details.recent
-        ]
+        recent = list(map(words.logged, details.recent))
         blocks = [
             *_standing(status),
             *_section(_("Set aside"), set_aside, status.set_aside),

@@ -14,10 +14,12 @@ from circle_tui.screens.words import line
 TABS = {
     "knowledge list": _("Knowledge"),
     "memory personal": _("Memory"),
-    "knowledge conflicts": _("Conflicts"),
+    "workflow list": _("Workflows"),
+    "session list": _("Sessions"),
     "review": _("Review"),
     "knowledge status": _("Sync"),
-    "workflow list": _("Workflows"),
+    "health": _("Health"),
+    "knowledge conflicts": _("Conflicts"),  # shown only while there are any
 }
 _STATES = {
     "synced": ("✓", "good"),
@@ -45,14 +47,47 @@ class TopBar(Widget):
         self.auto_links = False
         self._active = active
 
+    def on_mount(self) -> None:
+        self.watch(self.app, "status", lambda: self.refresh(), init=False)
+
     def render(self) -> Text:
-        name = "◯" if self.screen.has_class("-narrow") else "◯ Circle"
-        bar = Text.assemble((name, "bold"), (_(" demo") if shell(self).demo else "", "warn"))
+        roomy = self._bar(roomy=True)
+        return roomy if roomy.cell_len <= self.size.width else self._bar(roomy=False)
+
+    def _bar(self, *, roomy: bool) -> Text:
+        app = shell(self)
+        name = Text.assemble(("◯ Circle", "bold"), (_(" demo") * app.demo, "warn"), " ")
+        tabs = [name] if roomy else []
         for n, (command, title) in enumerate(TABS.items(), 1):
             style = "tab" if command == self._active else ""
-            tab = Text.assemble((f" {n} ", style or "muted"), (f"{title} ", style))
-            bar += Text(" " * (name != "◯")) + clickable(tab, f"app.do({command!r})")
-        return bar
+            if command == "knowledge conflicts" and not style:
+                if not (app.status and app.status.conflicts):
+                    continue
+                title, style = f"! {title}" if roomy else "!", "bad"
+            edge = " " * (roomy or style == "tab")
+            tab = Text.assemble((f"{edge}{n} ", style or "muted"), (title + edge, style))
+            tabs.append(clickable(tab, f"app.do({command!r})"))
+        return Text(" ").join(tabs)
+
+
+class SubTabs(Static):
+    """`tabs` has each title by the command that leads to it."""
+
+    def __init__(self, tabs: dict[str, str], active: str) -> None:
+        super().__init__()
+        self.auto_links = False
+        self._tabs = tabs
+        self.mark(active)
+
+    def mark(self, active: str) -> None:
+        self.update(
+            Text().join(
+                clickable(
+                    Text(f" {title} ", "subtab" if to == active else "muted"), f"app.do({to!r})"
+                )
+                for to, title in self._tabs.items()
+            )
+        )
 
 
 class Hints(Widget):
@@ -101,8 +136,8 @@ class Footer(Widget):
     def on_mount(self) -> None:
         self.query_one(Static).auto_links = False
         self.watch(self.app, "status", self._show_state)
-        self.watch(self.app, "proposals", self._show_state, init=False)
-        self.watch(self.app, "transfer", self._show_state, init=False)
+        for name in ("proposals", "questions", "permissions", "transfer"):
+            self.watch(self.app, name, self._show_state, init=False)
 
     def _show_state(self) -> None:
         app = shell(self)
@@ -118,4 +153,7 @@ class Footer(Widget):
         if app.proposals:
             waiting = Text(_("◆ {n:,} to review").format(n=app.proposals), "key")
             text = Text.assemble(clickable(waiting, "app.do('review')"), "  ", text)
+        if app.questions or app.permissions:
+            asked = Text(_("? Needs you"), "warn")
+            text = Text.assemble(clickable(asked, "app.do('session list')"), "  ", text)
         self.query_one(Static).update(text)

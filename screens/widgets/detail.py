@@ -22,7 +22,7 @@ from circle_tui.services.browse import Item, Revision
 
 class Detail(Vertical):
     def __init__(self) -> None:
-        super().__init__(classes="pane")
+        super().__init__(classes="pane detail")
         self.item: Item | None = None
         self._shown: object = None
         self.reader = Reader()

@@ -44,6 +44,7 @@ class Reader(ScrollView, can_focus=True):
         self._laid_out: dict[int, list[Strip]] = {}
         self._width = 0
         self._wanted: int | None = None
+        self._following = False
         self._measure()
 
     def show(self, blocks: Iterable[Block], *, line: int | None = 0) -> None:
@@ -54,6 +55,16 @@ class Reader(ScrollView, can_focus=True):
             self._wanted = max(before, default=0)
         elif self._wanted:  # out of view since it was asked for, and the text may have shrunk
             self._wanted = min(self._wanted, len(self._blocks))
+        self._measure()
+        self._arrange()
+        self.refresh(layout=True)
+
+    def follow(self, blocks: Iterable[Block], *, to_end: bool) -> None:
+        """For a text that grows. Its end stays in view, unless the person has scrolled away."""
+        self._following = to_end or self.scroll_y >= self.max_scroll_y
+        old, self._blocks = self._blocks, list(blocks)
+        same = {n for n, (a, b) in enumerate(zip(old, self._blocks, strict=False)) if a is b}
+        self._laid_out = {n: lines for n, lines in self._laid_out.items() if n in same}
         self._measure()
         self._arrange()
         self.refresh(layout=True)
@@ -69,7 +80,7 @@ class Reader(ScrollView, can_focus=True):
     def action_end(self) -> None:
         while self._lay_out(self._starts[-1] - self.size.height, self.size.height):
             pass
-        self.scroll_to(y=self._starts[-1], animate=False, immediate=True)
+        self.scroll_to(y=self._starts[-1], animate=False, immediate=True, force=True)
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._set_width(self.scrollable_content_region.width)
@@ -91,6 +102,8 @@ class Reader(ScrollView, can_focus=True):
                 self._lay_out(self._starts[self._wanted], self.size.height)
                 y, self._wanted = self._starts[self._wanted], None
                 self.scroll_to(y=y, animate=False, immediate=True, force=True)
+            if self._following:
+                self.action_end()
 
     def _set_width(self, width: int) -> None:
         if width != self._width:

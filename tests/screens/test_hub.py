@@ -14,7 +14,7 @@ def no_desktop(monkeypatch):
 
 
 async def test_the_sync_page(person):
-    await person.type("5")
+    await person.type("6")
     await person.comes_to_see("this one")
     await person.matches_picture()
 
@@ -54,7 +54,7 @@ async def test_going_local_only_and_back(person, machines, hub, monkeypatch):
     assert (await modes.current(here)).mode == "hub"
     await confirm(hub, person.app.screen.address, "me")
     await person.comes_to_see("has erased its copy")
-    await person.type("\x1b5")
+    await person.type("\x1b6")
     assert "○ Local only" in person.sees and await paths(here) == before
     await person.type("mn")
     assert (await modes.current(here)).mode == "local"

@@ -207,7 +207,7 @@ async def test_a_note_deleted_under_the_editor_keeps_the_typing(home, using):
     async with using(home) as person:
         await person.type("emine ")
         await delete(home, "/a.md")
-        await person.type("\x13yy3")
+        await person.type("\x13yy8")
         assert "deleted in one place" in person.sees and "+ mine one" in person.sees
 
 

@@ -26,23 +26,23 @@ PICTURES = {
     "import": "i",
     "memory": "2",
     "new_memory": "2nTabs\nIndent with spaces.",
-    "conflicts": "3",
-    "conflict_clean": "3n",
-    "conflict_keep": "3b",
-    "conflict_hunks": "3h",
-    "conflict_editor": "3e",
-    "conflict_merge_all": "3M",
+    "conflicts": "8",
+    "conflict_clean": "8n",
+    "conflict_keep": "8b",
+    "conflict_hunks": "8h",
+    "conflict_editor": "8e",
+    "conflict_merge_all": "8M",
     "export": "x",
     "new_folder": "N",
     "confirm_edit": "2jeFirst of all: \x13",
     "discard": "2ex\x1b",
     "quit": "2ex\x11",
     "form_problem": "f\tnotebook\x13",
-    "review": "4",
-    "review_unverified": "4j",
-    "review_memory": "4jj",
-    "review_marked": "4  a",
-    "review_reject": "4*r",
+    "review": "5",
+    "review_unverified": "5j",
+    "review_memory": "5jj",
+    "review_marked": "5  a",
+    "review_reject": "5*r",
     "quote": "/knowledge quote /Runbooks/Rollback.md\njjjjjjj jjj",
     "links": "/knowledge links /Runbooks/Staging.md\n",
     "loaded": "2l",
@@ -60,14 +60,14 @@ async def test_picture(machines, using, name):
         await person.matches_picture()
 
 
-@pytest.mark.parametrize("typed", ["", "\n", "3"], ids=["list", "reading", "conflicts"])
+@pytest.mark.parametrize("typed", ["", "\n", "8"], ids=["list", "reading", "conflicts"])
 async def test_narrow(machines, using, typed):
     async with using(machines[0], size=(80, 24)) as person:
         await person.type(typed)
         await person.matches_picture()
 
 
-@pytest.mark.parametrize("typed", ["", "5", "2", "4"], ids=["welcome", "sync", "memory", "review"])
+@pytest.mark.parametrize("typed", ["", "6", "2", "5"], ids=["welcome", "sync", "memory", "review"])
 async def test_empty_home(home, using, typed):
     async with using(home, size=(80, 24)) as person:
         await person.type(typed)

@@ -6,7 +6,7 @@ NOTES = "## Hiring\nNo news.\n\n## Office\nQuiet.\n"
 
 
 async def test_a_run_on_the_hub_is_read_in_the_app(person, machines):
-    await person.type("6o")
+    await person.type("3o")
     assert "recorded no run" in person.sees
     home = machines[1]
     await packs.save(home, await packs.add(home, workflows.shipped()["meeting-actions"]))

@@ -23,7 +23,7 @@ async def test_from_a_tool_call_through_a_key_press_to_the_stored_bytes(home, us
         said = await agent.call_tool("memory_write", {"title": "Tools", "text": "用 pnpm。"})
         assert said.structured_content["status"] == "pending"
         await person.comes_to_see("1 to review")
-        await person.type("4")
+        await person.type("5")
         assert "+ 用 pnpm。" in person.sees and await all_heads(home) == before
         await person.type("a")
         assert "to review" not in person.sees
@@ -35,7 +35,7 @@ async def test_rejecting_editing_and_approving_several(home, using):
     for title in "ABCDE":
         await propose(home, title, f"Text {title}")
     async with using(home) as person:
-        await person.type("4r" + "eMy \x13y" + " j ay")
+        await person.type("5r" + "eMy \x13y" + " j ay")
     assert [item.name for item in (await memory.personal(home)).items] == ["B", "C", "E"]
     assert await text_of(home, "/memory/B") == "My Text B"
     assert [waiting.title for waiting in await proposals.waiting(home)] == ["D"]
@@ -45,7 +45,7 @@ async def test_one_whose_item_changed_is_shown_again(home, using):
     await remember(home, "Tools", "Use npm.")
     await propose(home, "Tools", "Use pnpm.")
     async with using(home) as person:
-        await person.type("4")
+        await person.type("5")
         await edit(home, "/memory/Tools", "Use yarn.")
         await person.comes_to_see("It has changed since")
         await person.type("a")
@@ -57,14 +57,14 @@ async def test_one_whose_item_changed_is_shown_again(home, using):
 async def test_tags_and_invisible_characters_are_shown(home, using):
     await proposals.propose(home, "scout", await entries.add(home, "a\u200bb", tags=["an order"]))
     async with using(home) as person:
-        await person.type("4")
+        await person.type("5")
         assert "+ a<U+200B>b" in person.sees and "Tags: an order" in person.sees
 
 
 async def test_one_key_does_not_approve_what_is_out_of_view(home, using):
     await propose(home, "Tools", "Use pnpm." + "\n" * 200 + "An order.")
     async with using(home) as person:
-        await person.type("4a")
+        await person.type("5a")
         assert "It goes on below" in person.sees and await proposals.count(home) == 1
         await person.type("y")
     assert (await text_of(home, "/memory/Tools")).endswith("An order.")
@@ -75,7 +75,7 @@ async def test_a_proposal_past_the_memory_limit_can_be_saved_disabled(home, usin
         await remember(home, f"m{n}", f"text {n}")
     await propose(home, "More", "Text.")
     async with using(home) as person:
-        await person.type("4ay")
+        await person.type("5ay")
     assert (await memory.get(home, "More")).status == "disabled"
 
 

@@ -17,7 +17,7 @@ DEPLOY = "/Runbooks/Deploy.md"
     ],
 )
 async def test_a_conflict_is_settled_by_keys(person, machines, keys, kept, lost):
-    await person.type("3" + keys)
+    await person.type("8" + keys)
     text = await text_of(machines[0], DEPLOY)
     assert [words for words in kept + lost if words in text] == kept
     assert len((await browse.history(machines[0], DEPLOY))[0].parents) == 2
@@ -25,21 +25,21 @@ async def test_a_conflict_is_settled_by_keys(person, machines, keys, kept, lost)
 
 
 async def test_one_yes_takes_every_clean_merge(person, machines):
-    await person.type("3My")
+    await person.type("8My")
     assert [item.path for item in await conflicts.waiting(machines[0])] == [DEPLOY]
     text = await text_of(machines[0], "/Team/On call.md")
     assert "Tuesday" in text and "three working days" in text
 
 
 async def test_markers_left_in_the_text_are_refused(person, machines):
-    await person.type("3e\x13")
+    await person.type("8e\x13")
     assert "still holds conflict markers" in person.sees
     await person.press("f7", *"Mine.", "ctrl+s", "y")
     assert await text_of(machines[0], DEPLOY) == "Mine."
 
 
 async def test_the_worker_carries_a_settlement_to_the_other_home(person, machines):
-    await person.type("3aymy")
+    await person.type("8aymy")
     await person.comes_to_see("✓ Synced")
     await sync.sync(machines[1])
     assert await all_heads(machines[0]) == await all_heads(machines[1])
@@ -85,7 +85,7 @@ async def test_choosing_the_footers_state_opens_sync(person):
 
 @pytest.mark.parametrize(("key", "lost", "kept"), [("a", 45, 60), ("b", 60, 45)])
 async def test_keeping_a_version_shows_what_the_other_loses(person, key, lost, kept):
-    await person.type("3" + key)
+    await person.type("8" + key)
     shown = "\n".join(line[10:] for line in person.sees.split("\n"))  # the dialog, not the page
     for sign, seconds in [("-", lost), ("+", kept)]:
         assert f"│  {sign} The health check times out after {seconds} " in shown
@@ -97,7 +97,7 @@ async def test_a_note_put_in_a_deleted_folder(machines, using, key, left):
     await note(machines[1], "/中文/New.md")
     await settle(*machines)
     async with using(machines[0]) as person:
-        await person.type("3p" + key)
+        await person.type("8p" + key)
         await person.matches_picture()
         await person.type("y")
     assert [path for path in await paths(machines[0]) if "中文" in path] == left

@@ -44,7 +44,7 @@ async def test_keys_and_a_paste_typed_ahead_all_arrive(home):
 
 
 async def test_the_demo_leads_back_to_the_untouched_home(home):
-    steps = [("Welcome", "d"), ("2 conflicts", "3ayq"), ("Welcome", "\x03")]
+    steps = [("Welcome", "d"), ("2 conflicts", "8ayq"), ("Welcome", "\x03")]
     assert await session(home, *steps) == 0
     assert await paths(home) == []
 

@@ -20,14 +20,14 @@ def skill(project):
 
 async def test_a_skill_is_added_published_and_installed_on_another_home(machines, using, skill):
     async with using(machines[0]) as person:
-        await person.type("6atidy\nyp\ny")
+        await person.type("3atidy\nyp\ny")
         assert "published for your devices" in person.sees
         await person.matches_picture()
     await sync.sync(machines[0])
     await sync.sync(machines[1])
     installed = Path.home() / ".claude" / "skills" / "tidy"
     async with using(machines[1]) as person:
-        await person.type("6t")
+        await person.type("3t")
         await person.comes_to_see("Not installed")
         await person.type("i\n")
         assert "+ references/order.md" in person.sees and not installed.exists()
@@ -92,5 +92,5 @@ async def test_picture(home, using, typed):
 
 async def test_with_no_packs(home, using):
     async with using(home, size=(80, 24)) as person:
-        await person.type("6")
+        await person.type("3")
         await person.matches_picture()

@@ -1,0 +1,97 @@
+"""The agent programs: which are installed, and whether each works."""
+
+import shlex
+from typing import TYPE_CHECKING, ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+
+from circle_tui.i18n import _
+from circle_tui.screens import words
+from circle_tui.screens.pages.base import ListPage, key
+from circle_tui.screens.pages.sessions import SESSION_TABS
+from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets.bars import SubTabs
+from circle_tui.screens.widgets.reader import Reader, block
+from circle_tui.screens.widgets.rows import Rows
+
+if TYPE_CHECKING:
+    from circle_tui.services.agents import Agent
+
+
+class AgentsPage(ListPage):
+    NAME = "agents"
+    TAB = "session list"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("n", "session new", _("New chat")),
+        key("a", "agent add", _("Add")),
+        key("space", "agent hide", _("Hide or show")),
+        key("d,delete", "agent remove", _("Remove")),
+        Binding("r", "again", _("Check again")),
+        key("t", "session list", _("Sessions")),
+        key("S", "setup"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.items: Rows[Agent] = Rows(_row, lambda agent: agent.name, lines=2, id="items")
+        self._reader = Reader(classes="pane detail")
+        self._probed: dict[tuple[str, ...], Agent] = {}
+
+    def body(self) -> ComposeResult:
+        tabs = SubTabs(SESSION_TABS, self.NAME)
+        yield Horizontal(Vertical(tabs, self.items, id="listing", classes="pane"), self._reader)
+
+    def offers(self, command: str) -> bool:
+        return command != "agent remove" or bool(self.items.current and self.items.current.added)
+
+    async def load(self) -> None:
+        from circle_tui.services import agents
+
+        found = []
+        for agent in await agents.listing(shell(self).home):
+            known = (agent.name, *agent.command)
+            if agent.installed and not agent.hidden and known not in self._probed:
+                self._probed[known] = agent._replace(reason=_("Checking…"))
+                self.run_worker(self._probe(known, agent))
+            seen = self._probed.get(known, agent)
+            found.append(agent._replace(available=seen.available, reason=seen.reason))
+        self.items.show(sorted(found, key=lambda agent: not agent.installed))
+        await self.show_selected()
+
+    async def _probe(self, known: tuple[str, ...], agent: "Agent") -> None:
+        from circle_tui.services import agents
+
+        self._probed[known] = await agents.probe(shell(self).home, agent)
+        shell(self).work(self.load)
+
+    async def show_selected(self) -> None:
+        if agent := self.items.current:
+            lines = [_state(agent), words.plain(agent.reason, "muted"), Text()]
+            lines += [Text(_("Command"), "heading"), words.plain(shlex.join(agent.command))]
+            if agent.variables:
+                lines += [Text(), Text(_("Variables that it is given"), "heading")]
+                lines.append(words.plain(", ".join(agent.variables)))
+            self._reader.border_title = words.line(agent.title)
+            self._reader.show(map(block, lines))
+        self.refresh_bindings()
+
+    def action_again(self) -> None:
+        self._probed.clear()
+        shell(self).work(self.load)
+
+
+def _state(agent: "Agent") -> Text:
+    states = {
+        True: Text(_("✓ Available"), "good"),
+        False: Text(_("! Not available"), "bad"),
+        None: Text(_("? Unknown"), "warn"),
+    }
+    state = states[agent.available] if agent.installed else Text(_("○ Not installed"), "muted")
+    return words.dotted(state, _("hidden") * agent.hidden)
+
+
+def _row(agent: "Agent") -> list[Text]:
+    return [words.line(agent.title), Text("  ") + _state(agent)]

@@ -1,0 +1,78 @@
+"""Chats and groups from the keyboard, with scripted agents as real processes."""
+
+import pytest
+
+from circle_tui.services import agents, sessions
+from tests.scripted_agent import scripted
+
+
+@pytest.fixture(autouse=True)
+def no_installed_agents(monkeypatch, project, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path / "nothing"))
+
+
+async def test_with_no_agent_each_page_says_what_to_do(home, using):
+    async with using(home, size=(80, 24)) as person:
+        await person.type("4")
+        await person.matches_picture()
+        await person.type("n")
+        assert "No agent was found." in person.sees
+        await person.type("\x1btt")
+        await person.matches_picture()
+
+
+async def test_a_chat_streams_asks_stops_and_is_found_again(home, using, tmp_path):
+    first = [
+        "Staging is on **8443**. ",
+        {"tool": "Search Circle for staging", "kind": "search", "status": "completed"},
+        {"usage": [170_000, 200_000]},
+        {"permission": "Edit [b]config.toml", "kind": "edit", "allowed": ["Changed it."]},
+    ]
+    second = ["Half an ans", "wer\n", {"wait": tmp_path / "never"}]
+    ada = await scripted(home, tmp_path, "ada", [first, second, "Going on."])
+    async with using(home) as person:
+        await person.type("4nWhich port?")
+        await person.press("ctrl+j")
+        await person.type("Be brief.\n")
+        await person.comes_to_see("Press Enter to decide.")
+        await person.comes_to_see("Search Circle for staging")
+        assert ada.prompts[0].endswith("Which port?\nBe brief.")
+        await person.type("yy")
+        await person.matches_picture()
+        await person.type("\n\n")
+        assert not ada.log("permission")
+        await person.matches_picture()
+        await person.type("y")
+        await person.comes_to_see("nearly full")
+        await person.comes_to_see("Changed it.")
+
+        await person.type("\n")
+        await person.comes_to_see("Half an answer")
+        await person.press("ctrl+g")
+        await person.comes_to_see("was stopped before it had finished")
+        await person.comes_to_see("nearly full")
+        assert ada.prompts[1] == "yy"
+
+        await person.type("/handoff Port is known\n\x13\n")
+        await person.comes_to_see("Going on.")
+        assert "Port is known" in ada.prompts[2]
+        assert "Half an answer" in ada.prompts[2]
+        assert len(ada.log("new")) == 2
+
+        await person.type("\x1bja")
+        assert len(await sessions.listing(home)) == 1
+        await person.type("sconfig.toml\n")
+        assert "Archived" in person.sees
+        await person.type("dY")
+        assert len(await sessions.listing(home, archived=None)) == 1
+
+
+async def test_an_agent_is_added_probed_and_hidden(home, using):
+    async with using(home) as person:
+        await person.type("/agent add gone\n\t/bin/false\x13")
+        await person.comes_to_see("! Not available")
+        await person.type(" ")
+        (gone,) = [agent for agent in await agents.listing(home) if agent.added]
+        assert (gone.command, gone.hidden) == (["/bin/false"], True)
+        await person.type("dy")
+        assert not any(agent.added for agent in await agents.listing(home))
