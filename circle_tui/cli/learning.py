@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from circle_tui.cli.common import FOLDER, NamedPath, confirm, emit, in_home, tell, yes_option
-from circle_tui.cli.job import members, next_step
+from circle_tui.cli.jobs import members, next_step
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.services import learning as service

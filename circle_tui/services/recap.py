@@ -117,6 +117,8 @@ async def _handled(run: Run, source: Source) -> bool:
     after = (await store.read(cursor, source.name))[0]
     session = await store.read(sessions.get, source.session) if source.session else None
     if session:
+        if await in_turn(run.home, session):
+            return False
         said, tokens = await store.read(spoken, session.id, after), session.tokens
         # Still the same once no turn is under way, so none of it is half said.
         if await in_turn(run.home, session) or said != await store.read(spoken, session.id, after):

@@ -70,6 +70,8 @@ def turn(home: Home, id: int) -> Iterator[None]:
 def _delete(db: Db, id: int) -> None:
     if jobs.select(db, f"id = ? AND {jobs.OPEN}", sessions.get(db, id).job):
         raise CircleError("busy", _("That group is still at work."), _("Cancel it first."))
+    if job := sessions.get(db, id).job:
+        jobs.forget(db, job)
     sessions.delete(db, id)
 
 
