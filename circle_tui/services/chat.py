@@ -10,7 +10,7 @@ from circle_tui.agents import history, programs
 from circle_tui.checks.credentials.masking import masked
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import agents, context, handoff, sessions
+from circle_tui.services import agents, context, handoff, learning, sessions
 from circle_tui.services.agents import OnUpdate, Option, Permit, Reply, Request, Talk, Update
 from circle_tui.services.home import Home
 from circle_tui.services.transcribing import Transcriber
@@ -92,6 +92,8 @@ class Chat:
         messages = [(roles[each.role], each.text) for each in said if each.role in roles]
         pointer = _("`circle session show {n}` prints the whole session.")
         pointer = pointer.format(n=self.session.id) if self.session else ""
+        if self.session:
+            await learning.left(self.home, self.session.id)
         return await handoff.assemble(self.home, self.folder, note, messages, pointer=pointer)
 
     async def _take_turn(

@@ -100,7 +100,7 @@ async def look(home: Home) -> list[Job]:
     for session in await home.store.read(_to_recap, now):
         if not await recap.in_turn(home, session):
             wanted.append(recap.job_for(session))
-    if await home.store.read_aside(_is_time_to_dream, now):
+    if await home.store.read_aside(lambda db: _is_time_to_dream(db, now)):
         wanted.append(("dream", "", _("Dream"), None))
     return [await home.store.write(jobs.add, now, *job) for job in wanted]
 

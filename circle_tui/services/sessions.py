@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import locks
-from circle_tui.services.home import Home, reads, writes
+from circle_tui.services import learning, locks
+from circle_tui.services.home import Home, reads
 from circle_tui.store import jobs, sessions
 from circle_tui.store.db import Db
 from circle_tui.store.sessions import Message as Message
@@ -47,9 +47,10 @@ def snippet(db: Db, id: int, query: str) -> str:
     return "…" * bool(start) + text[start : start + 160] + "…" * (len(text) > start + 160)
 
 
-@writes
-def archive(db: Db, id: int, archived: bool = True) -> None:
-    sessions.change(db, sessions.get(db, id).id, archived=archived)
+async def archive(home: Home, id: int, archived: bool = True) -> None:
+    await home.store.write(sessions.change, (await get(home, id)).id, archived=archived)
+    if archived:
+        await learning.left(home, id)
 
 
 async def delete(home: Home, id: int) -> None:
