@@ -37,6 +37,8 @@ COMMANDS = {
     "context": "context:context",
     "catalog": "recall:catalog",
     "handoff": "recall:handoff",
+    "group": "groups:group",
+    "job": "jobs:job",
     "recap": "learning:recap",
     "dream": "learning:dream",
     "learning": "learning:learning",

@@ -39,7 +39,7 @@ def stored(plan: Plan) -> dict[str, Any]:
 
 
 def restored(given: dict[str, Any]) -> Plan:
-    return Plan(**given | {"folder": given["folder"] and Path(given["folder"])})
+    return Plan(**given)._replace(folder=given["folder"] and Path(given["folder"]))
 
 
 def checked(home: Home, plan: Plan) -> Plan:

@@ -52,6 +52,9 @@ class Seat:
             seen = self._last["seen"]
             told = history.told([each for _member, each in said], task=self._task, seen=set(seen))
             prompt = briefing.prompt(now, turn, told.text, self._mark, str(self._folder))
+            if not seen:
+                footing = await self._run.home.store.read(sessions.footing, self._session)
+                prompt = f"{footing.context.rstrip()}\n\n{prompt}".lstrip()
             reply = await self._prompt(talk, prompt, turn.writes)
             text, receipt = receipts.split(reply.text, self._mark)
             # With its mark, another member could write a receipt for this one to quote.

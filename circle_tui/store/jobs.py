@@ -72,9 +72,12 @@ def move(db: Db, now: float, job: Job, state: State, note: str = "", **columns: 
     db.touch()
 
 
-def delete(db: Db, id: int) -> None:
-    db.run("DELETE FROM steps WHERE job = ?", id)
-    db.run("DELETE FROM jobs WHERE id = ?", id)
+def forget(db: Db, id: int) -> None:
+    """The row stays, without its texts, since a process may still be looking at it."""
+    db.run("UPDATE steps SET outcome = NULL WHERE job = ?", id)
+    state = "CASE state WHEN 'done' THEN state ELSE 'cancelled' END"
+    sql = f"UPDATE jobs SET state = {state}, title = ?, note = '', given = 'null' WHERE id = ?"
+    db.run(sql, _("(deleted)"), id)
 
 
 def step(db: Db, job: int, name: str) -> tuple[int, str | None]:

@@ -4,12 +4,6 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not condition():
-            await asyncio.sleep(0.01)
-
-
 @asynccontextmanager
 async def python(*args):
     process = await asyncio.create_subprocess_exec(

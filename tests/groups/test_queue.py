@@ -7,7 +7,8 @@ from circle_tui.services import job_running, jobs, locks
 from circle_tui.services.job_running import attempt
 from circle_tui.store import activity
 from circle_tui.store import jobs as record
-from tests.groups.support import python, until
+from tests.groups.support import python
+from tests.scripted_agent import until
 
 KIND = "tests.groups.jobs_kind"
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hL3nR6"
