@@ -72,6 +72,15 @@ async def until(holds, seconds=60):
             await asyncio.sleep(0.01)
 
 
+def is_running(pid):
+    """One that has ended and waits to be collected is not."""
+    try:
+        os.kill(pid, 0)
+        return sys.platform != "linux" or ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+    except (ProcessLookupError, FileNotFoundError):
+        return False
+
+
 def _logged(script):
     log = script.with_suffix(".log")
     return [json.loads(line) for line in log.read_text().split("\n")[:-1]] if log.exists() else []
@@ -106,7 +115,7 @@ class _Agent:
             if message.get("method") == "session/cancel":
                 self.note("cancel")
                 self.cancelled.set()
-            elif "id" in message:
+            elif message.get("id") is not None:
                 (self.requests if "method" in message else self.answers).put(message)
         self.requests.put(None)
 

@@ -13,12 +13,13 @@ AGENT, SESSION = "CIRCLE_AGENT", "CIRCLE_SESSION"
 _SYSTEM = (
     *("HOME", "PATH", "USER", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "LANG", "LANGUAGE"),
     *("LC_*", "XDG_*_HOME", "XDG_*_DIRS", "XDG_RUNTIME_DIR"),
+    "DBUS_SESSION_BUS_ADDRESS",  # the keyring, where agents keep their own sign-in
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"),
     *("CURL_CA_BUNDLE", "NODE_USE_SYSTEM_CA", "CIRCLE_MEANING", "PYTHON_KEYRING_BACKEND"),
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
     *("http_proxy", "https_proxy", "all_proxy", "no_proxy"),
 )
-_SECRET_NAMES = ("*KEY*", "*TOKEN*", "*SECRET*", "*PASS*")
+_SECRET_NAMES = ("*KEY*", "*TOKEN*", "*SECRET*", "*PASS*", "*CREDENTIAL*")
 _SHORTEST_SECRET = 8
 _ANTHROPIC, _OPENAI = ("ANTHROPIC_*",), ("OPENAI_*",)
 _GOOGLE = ("GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY")

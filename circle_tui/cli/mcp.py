@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from circle_tui.cli import guard
 from circle_tui.cli.common import FOLDER, in_home
 from circle_tui.services.home import Home
 
@@ -29,6 +30,8 @@ async def mcp(home: Home, project: Path) -> None:
 
 
 async def _keep_current(home: Home) -> None:
+    if guard.agent():  # it may lack the Hub's token, and must not report the home as signed out
+        return
     await asyncio.sleep(HEAD_START_SECONDS)
     from circle_tui.services import meaning, sync
 
