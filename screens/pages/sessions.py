@@ -134,7 +134,9 @@ class SessionsPage(ListPage):
                 self._shown = new.id
                 self.items.show([Row(new.chat.session)], keep=False)
         searching = bool(self.query_box.value.strip())
-        self.items.empty = _("Nothing matches.") if searching else _("No sessions yet.")
+        self.items.empty = (
+            _("Nothing matches.") if searching else _("No sessions yet; n starts one.")
+        )
         await self.items.fill(self._listed)
         await self.show_selected()
 
@@ -260,13 +262,13 @@ class SessionsPage(ListPage):
 def _turn(held: "Conversation") -> Text:
     if held.asked:
         asks = _("? It asks for permission: {what}").format(what=held.asked[0].request.title)
-        return words.line(asks, "warn") + Text("\n" + _("Press Enter to decide."), "key")
+        return Text.assemble(words.line(asks, "warn"), "\n", (_("Press Enter to decide."), "key"))
     if held.working:
         return words.dotted(transcript.state("working", _("Working")), held.thought)
     if held.failure:
         return words.refusal(held.failure)
     if held.chat.offer_handoff:
-        return Text(_("! Its context is nearly full. /handoff goes on in a fresh chat."), "warn")
+        return Text.styled(_("! Its context is nearly full. /handoff starts a fresh chat."), "warn")
     return Text()
 
 

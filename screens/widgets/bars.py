@@ -48,14 +48,17 @@ class TopBar(Widget):
         self._active = active
 
     def on_mount(self) -> None:
-        self.watch(self.app, "status", lambda: self.refresh(), init=False)
+        self.watch(self.app, "status", self._changed, init=False)
+
+    def _changed(self) -> None:
+        self.refresh()
 
     def render(self) -> Text:
-        roomy = self._bar(roomy=True)
-        return roomy if roomy.cell_len <= self.size.width else self._bar(roomy=False)
+        bars = [self._bar(gap) for gap in (3, 2, 1)]
+        return next((bar for bar in bars if bar.cell_len <= self.size.width), bars[-1])
 
-    def _bar(self, *, roomy: bool) -> Text:
-        app = shell(self)
+    def _bar(self, gap: int) -> Text:
+        app, roomy = shell(self), gap == 3
         name = Text.assemble(("◯ Circle", "bold"), (_(" demo") * app.demo, "warn"), " ")
         tabs = [name] if roomy else []
         for n, (command, title) in enumerate(TABS.items(), 1):
@@ -64,10 +67,10 @@ class TopBar(Widget):
                 if not (app.status and app.status.conflicts):
                     continue
                 title, style = f"! {title}" if roomy else "!", "bad"
-            edge = " " * (roomy or style == "tab")
+            edge = " " * (gap > 1 or style == "tab")
             tab = Text.assemble((f"{edge}{n} ", style or "muted"), (title + edge, style))
             tabs.append(clickable(tab, f"app.do({command!r})"))
-        return Text(" ").join(tabs)
+        return Text(" " * (gap != 2)).join(tabs)
 
 
 class SubTabs(Static):

@@ -1,8 +1,11 @@
 """Chats and groups from the keyboard, with scripted agents as real processes."""
 
+import json
+
 import pytest
 
-from circle_tui.services import agents, sessions
+from circle_tui.services import agents, groups, job_running, sessions
+from tests.groups.test_groups import MARKS, receipt
 from tests.scripted_agent import scripted
 
 
@@ -76,3 +79,41 @@ async def test_an_agent_is_added_probed_and_hidden(home, using):
         assert (gone.command, gone.hidden) == (["/bin/false"], True)
         await person.type("dy")
         assert not any(agent.added for agent in await agents.listing(home))
+
+
+async def test_a_group_asks_a_question_that_outlives_the_app(home, using, tmp_path, monkeypatch):
+    monkeypatch.setattr(groups, "_mark", MARKS.get)
+    asks = "It depends." + receipt("ann", "needs-human", question="How many jobs a second?")
+    ann = await scripted(
+        home, tmp_path, "ann", [asks, "Use the table." + receipt("ann", "completed")]
+    )
+    await scripted(home, tmp_path, "bob", ["Redis streams." + receipt("bob", "completed")])
+    async with using(home) as person:
+        await person.type("4N\nChoose a queue")
+        await person.matches_picture()
+        await person.type("\x13")
+        await person.comes_to_see("Your answer")
+        await person.matches_picture()
+    async with using(home, size=(80, 24)) as person:
+        await person.click_on("Needs you")
+        await person.type("\nAbout five\n")
+        await person.comes_to_see("Completed, in each member's opinion")
+        assert "About five" in ann.prompts[1]
+        assert "receipt" not in person.sees
+        await person.matches_picture()
+
+
+async def test_a_recap_is_asked_for_fails_and_is_tried_again(home, using, tmp_path, monkeypatch):
+    monkeypatch.setattr(job_running, "ATTEMPTS", 1)
+    found = {"type": "conclusion", "statement": "Staging is on 8443", "message": "m2"}
+    answer = json.dumps({"entries": [found | {"quote": "Staging listens on port 8443."}]})
+    await scripted(home, tmp_path, "ada", ["Staging listens on port 8443.", "Hmm.", answer])
+    async with using(home) as person:
+        await person.type("4nWhich port?\n")
+        await person.comes_to_see("Staging listens")
+        await person.type("/recap\n\ny\x1bt")
+        await person.comes_to_see("! Failed")
+        await person.matches_picture()
+        await person.type("jr")
+        await person.comes_to_see("1 to review")
+        await person.matches_picture()
