@@ -71,7 +71,7 @@ class ActivityPage(ListPage):
     async def _log(self) -> list[Block]:
         home = shell(self).home
         days = await activity.by_day(home)
-        span = _("{n:,} items changed in {days} days").format(n=sum(days), days=len(days))
+        span = _("Changes in {days} days: {n:,}").format(n=sum(days), days=len(days))
         lines = [
             Text.assemble((activity.sparkline(days), "key"), "  ", (span, "muted")),
             words.plain(learning.standing(home)),

@@ -196,10 +196,11 @@ class SessionsPage(ListPage):
         beside = row.report and row.report.plan.mode == "side-by-side"
         found = []
         for role, run in groupby(self.messages, lambda message: message.role):
-            drawn = [self._drawn[message] for message in run]
             if beside and role == "agent":
-                drawn = [transcript.side_by_side(drawn)]
-            found += [each for one in drawn for each in one]
+                replies = sorted(run, key=lambda message: message.author)
+                found += transcript.side_by_side([self._drawn[each] for each in replies])
+            else:
+                found += [each for message in run for each in self._drawn[message]]
         if row.report:
             arriving = groups.streaming(row.report).items()
             found += transcript.side_by_side([transcript.reply(*each) for each in arriving])

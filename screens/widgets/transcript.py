@@ -11,6 +11,7 @@ from circle_tui.i18n import _
 from circle_tui.screens import words
 from circle_tui.screens.widgets import document
 from circle_tui.screens.widgets.reader import Block, block
+from circle_tui.services.jobs import takes_yes
 
 if TYPE_CHECKING:
     from circle_tui.services.groups import Report
@@ -75,8 +76,9 @@ def standing(report: "Report") -> list[Block]:
     found = [block(words.dotted(state(report.status, report.label), report.stage)), block(members)]
     if report.deliverable:
         found += [block(), *reply(_("Result"), report.deliverable)]
-    if report.question:
-        found += [block(), block(words.plain(report.question, "warn"))]
-    elif report.status in ("failed", "waiting") and report.note:
-        found += [block(), block(words.plain(report.note, "bad"))]
+    elif report.job.state == "done":
+        results = [reply(m.name, m.deliverable) for m in report.members if m.deliverable]
+        found += [block(), *side_by_side(results)]
+    if report.note and (takes_yes(report.job) or report.status in ("failed", "waiting")):
+        found += [block(), block(words.plain(report.note, "warn"))]
     return found
