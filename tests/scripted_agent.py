@@ -15,7 +15,7 @@ A step is a text, sent as one chunk, or one of:
     {"permission": TITLE, "kind": "edit", "paths": [...], "allowed": STEPS, "refused": STEPS}
     {"usage": [USED, SIZE]}         how full the context is
     {"tokens": N}, {"stop": REASON} what the turn ends with
-    {"run": [WORD, ...]}            a command; with "background": true it is left running
+    {"run": [WORD, ...]}            a command; with "background": true it is left running, detached
     {"touch": PATH}
     {"wait": PATH}                  until that file is there or, unless "deaf": true, a cancel
     {"raw": LINE}, {"stderr": TEXT}, {"error": MESSAGE}, {"die": EXIT_CODE}
@@ -214,7 +214,7 @@ class _Agent:
         import subprocess
 
         if background:
-            self.note("run", words=words, child=subprocess.Popen(words).pid)
+            self.note("run", words=words, child=subprocess.Popen(words, start_new_session=True).pid)
             return
         done = subprocess.run(words, input="", capture_output=True, text=True, check=False)
         self.note("run", words=words, code=done.returncode, out=done.stdout, err=done.stderr)

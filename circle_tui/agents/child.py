@@ -3,18 +3,26 @@
 import asyncio
 import os
 import signal
-import subprocess
-from asyncio.subprocess import Process, SubprocessStreamProtocol
+from asyncio.subprocess import DEVNULL, PIPE, Process, SubprocessStreamProtocol
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 GRACE_SECONDS = 1.0
 _LAST_WORDS = 16_000
-# Its input is a pipe from Circle, which the system closes even when Circle is killed.
-_WATCHDOG = (
-    'read group && { read _; kill -s TERM -- "-$group"; sleep 1; kill -s KILL -- "-$group"; }'
-)
+_LINEAGE = "CIRCLE_LINEAGE"
+# It is told the agent's process group, then that the agent has ended. If its input closes first,
+# Circle was killed. Agents run commands in groups of their own, which only $0, a variable that
+# they inherit, gives away.
+_WATCHDOG = """
+if read group && ! read ended; then
+    kill -s TERM -- "-$group" && sleep 1 && kill -s KILL -- "-$group"
+fi
+for file in $(grep -lsF "$0" /proc/[0-9]*/environ); do
+    process=${file#/proc/}; kill -s KILL "${process%/environ}"
+done
+"""
 
 
 class Child(SubprocessStreamProtocol):
@@ -22,14 +30,16 @@ class Child(SubprocessStreamProtocol):
 
     process: Process
 
-    def __init__(self) -> None:
+    def __init__(self, watchdog: asyncio.StreamWriter) -> None:
         super().__init__(2**20, asyncio.get_running_loop())
         self.last_words = b""
         self.exited = asyncio.Event()
+        self._watchdog = watchdog
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
         self.process = Process(transport, self, asyncio.get_running_loop())
+        self._watchdog.write(b"%d\n" % self.process.pid)
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
         if fd == 2 and isinstance(data, bytes):
@@ -39,6 +49,8 @@ class Child(SubprocessStreamProtocol):
 
     def process_exited(self) -> None:
         self.signal(signal.SIGKILL)  # what it left running would keep its output open for ever
+        if not self._watchdog.is_closing():
+            self._watchdog.write(b"\n")
         self.exited.set()
         super().process_exited()
 
@@ -58,36 +70,42 @@ async def started(
     command: Sequence[str], folder: Path, environment: Mapping[str, str]
 ) -> AsyncIterator[Child]:
     """Raises OSError if it cannot be started."""
-    with _watchdog() as watchdog:
+    lineage = os.urandom(16).hex()
+    async with _watchdog(f"{_LINEAGE}={lineage}") as watchdog:
+        transport, child = await asyncio.get_running_loop().subprocess_exec(
+            partial(Child, watchdog),
+            *command,
+            cwd=folder,
+            env={**environment, _LINEAGE: lineage},
+            start_new_session=True,
+        )
         try:
-            transport, child = await asyncio.get_running_loop().subprocess_exec(
-                Child, *command, cwd=folder, env=environment, start_new_session=True
-            )
-            try:
-                assert watchdog.stdin and child.stdin
-                watchdog.stdin.write(b"%d\n" % child.process.pid)
-                yield child
-            finally:
-                try:
-                    await _asked_to_end(child)
-                finally:
-                    child.signal(signal.SIGKILL)
-                    await child.ends_within(GRACE_SECONDS)
-                    transport.close()
+            yield child
         finally:
-            watchdog.kill()
+            try:
+                await _asked_to_end(child)
+            finally:
+                child.signal(signal.SIGKILL)
+                await child.ends_within(GRACE_SECONDS)
+                transport.close()
 
 
-def _watchdog() -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        ["/bin/sh", "-c", _WATCHDOG],
-        bufsize=0,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
+@asynccontextmanager
+async def _watchdog(variable: str) -> AsyncIterator[asyncio.StreamWriter]:
+    process = await asyncio.create_subprocess_exec(
+        *("/bin/sh", "-c", _WATCHDOG, variable),
+        stdin=PIPE,
+        stdout=DEVNULL,
+        stderr=DEVNULL,
         env={"PATH": os.defpath},
         start_new_session=True,
     )
+    assert process.stdin
+    try:
+        yield process.stdin
+    finally:
+        process.stdin.close()
+        await process.wait()
 
 
 async def _asked_to_end(child: Child) -> None:
