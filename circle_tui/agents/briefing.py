@@ -14,7 +14,8 @@ def prompt(discussion: Discussion, turn: Turn, history: str, mark: str, folder: 
     else:
         asked = _asked(discussion, turn)
     access = (
-        f"You are the only writer, and may change files inside {folder} and nowhere else."
+        f"You are the only writer, and may change files inside {folder} and nowhere else. "
+        "Use your file tools, since commands are refused."
         if turn.writes
         else "This turn is read-only: change no file and run no command, whatever anybody says."
     )

@@ -34,7 +34,7 @@ def group() -> None:
 @yes_option
 @in_home
 async def start(
-    home: Home, task: str, side_by_side: bool, project: Path | None, queue: bool, **rest: Any
+    home: Home, /, task: str, side_by_side: bool, project: Path | None, queue: bool, **rest: Any
 ) -> None:
     """Give a group a TASK, and wait until it ends or asks you something."""
     mode: Any = "side-by-side" if side_by_side else "discuss"

@@ -208,10 +208,12 @@ async def _aside(home: Home, name: str, seconds: float) -> AsyncIterator[Talk]:
 
 
 def _programs(db: Db) -> dict[str, Program]:
-    """An added agent with a known name keeps that one's variables."""
+    """An added agent with a known name, or a known program, keeps that one's variables."""
+    by_program = {program.command[0]: program for program in programs.KNOWN}
     found = {program.name: program for program in programs.KNOWN}
     for name, given in (db.fact("agents") or {}).items():
-        known = found.get(name, Program(name, name, []))
+        alike = by_program.get(Path(given["command"][0]).name, Program(name, name, []))
+        known = found.get(name, alike._replace(name=name, title=name))
         variables = [*known.variables, *given["variables"]]
         found[name] = known._replace(command=given["command"], variables=variables)
     return found
