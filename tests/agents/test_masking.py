@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -37,6 +39,11 @@ def test_a_credential_is_masked_wherever_the_chunks_divide_it(text, shown):
 @given(st.text("ab :=\"'<>\n密BEGIN-", max_size=60), st.integers(1, 9))
 def test_other_text_comes_through_exactly(text, size):
     assert streamed(text, size) == text
+
+
+def test_a_page_of_markdown_comes_through_exactly():
+    page = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    assert streamed(page, 40) == page
 
 
 def test_only_the_last_word_waits():
