@@ -64,7 +64,7 @@ async def on(home: Home, agent: str | None, checker: str | None) -> None:
     from circle_tui.services import agents
 
     name = (await agents.choose(home, agent)).name
-    confirm(service.consent(name), _("Switch it on?"))
+    confirm(service.consent(name, checker), _("Switch it on?"))
     await service.switch_on(home, name, checker)
     _emit_standing(home)
 

@@ -34,7 +34,8 @@ def settle(db: Db, entries: Iterable[Seen]) -> None:
 def plan(db: Db, most: int) -> list[list[Seen]]:
     """A batch is of one project, or of none. The latest changes come first."""
     sql = f"SELECT scope FROM items WHERE {_OPEN} AND {_CHANGED} GROUP BY 1 ORDER BY max(at) DESC"
-    return list(islice((b for scope in db.column(sql) for b in _batches(db, scope)), most))
+    batches = (batch for scope in db.column(sql) for batch in _batches(db, scope))
+    return list(islice((batch for batch in batches if any(s.changed for s in batch)), most))
 
 
 def _batches(db: Db, scope: str | None) -> Iterator[list[Seen]]:
@@ -72,5 +73,4 @@ def _batches(db: Db, scope: str | None) -> Iterator[list[Seen]]:
             yield list(batch.values())
             batch = {}
         batch |= group
-    if any(each.changed for each in batch.values()):
-        yield list(batch.values())
+    yield list(batch.values())

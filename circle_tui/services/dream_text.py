@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field
 
 from circle_tui.checks import conditions
+from circle_tui.checks.conditions import Condition
 from circle_tui.checks.credentials.withholding import withheld
 from circle_tui.i18n import _
 from circle_tui.services.budget import Block
@@ -63,11 +64,8 @@ class Finding(Shape):
     def entries(self, batch: Sequence[Seen]) -> list[Seen]:
         return [batch[int(id[1:]) - 1] for id in self.ids]
 
-    def conditions_of(self, id: str) -> list["Condition"]:
+    def conditions_of(self, id: str) -> list[Condition]:
         return [Condition(each.text, each.kept) for each in self.conditions if each.id == id]
-
-
-Condition = conditions.Condition
 
 
 class _Findings(Shape):

@@ -37,13 +37,13 @@ def standing(home: Home) -> str:
     )
 
 
-def consent(agent: str) -> str:
+def consent(agent: str, checker: str | None = None) -> str:
     """What the person agrees to."""
     return _(
-        "Circle will send {agent} your sessions from now on, and your entries, in the background."
-        " That uses your plan or key with it. Private memory and credentials are left out, and"
+        "Your sessions from now on, and your entries, will be sent to {agent} in the background."
+        " That uses your plan or key. Private memory and credentials are left out, and"
         " whatever it finds waits in Review."
-    ).format(agent=agent)
+    ).format(agent=_("{0} and {1}").format(agent, checker) if checker else agent)
 
 
 async def switch_on(home: Home, agent: str | None, checker: str | None = None) -> None:

@@ -48,7 +48,9 @@ def snippet(db: Db, id: int, query: str) -> str:
 
 
 async def archive(home: Home, id: int, archived: bool = True) -> None:
-    await home.store.write(sessions.change, (await get(home, id)).id, archived=archived)
+    await home.store.write(
+        lambda db: sessions.change(db, sessions.get(db, id).id, archived=archived)
+    )
     if archived:
         await learning.left(home, id)
 

@@ -14,11 +14,14 @@ from circle_tui.screens.shell import Shell
 from circle_tui.services import learning, settings
 
 
-@command("learning", _("[AGENT|off]"), _("Choose the agent that recaps and dreams, or none"))
+@command(
+    "learning", _("[AGENT [CHECKER]|off]"), _("Choose the agent that recaps and dreams, or none")
+)
 async def switch(app: Shell, typed: str) -> None:
     from circle_tui.services import agents
 
-    chosen, name = settings.load(app.home.path), typed.strip().lower()
+    chosen = settings.load(app.home.path)
+    name, _space, checker = " ".join(typed.lower().split()).partition(" ")
     if not name:
         usable = [a for a in await agents.listing(app.home) if a.installed and not a.hidden]
         if not (usable or chosen.learning_agent):
@@ -27,13 +30,15 @@ async def switch(app: Shell, typed: str) -> None:
             (words.line(_("On, with {agent}").format(agent=a.title)), a.name) for a in usable
         ]
         choices += [(Text(_("Off")), "off")] * bool(chosen.learning_agent)
+        checker = chosen.checking_agent
         name = await app.ask(Pick(learning.standing(app.home), choices)) or ""
     if name == "off":
         await learning.switch_off(app.home)
     elif name:
         name = (await agents.choose(app.home, name)).name
-        if await app.ask(Confirm(_("Switch learning on?"), words.plain(learning.consent(name)))):
-            await learning.switch_on(app.home, name, chosen.checking_agent)
+        terms = words.plain(learning.consent(name, checker))
+        if await app.ask(Confirm(_("Switch learning on?"), terms)):
+            await learning.switch_on(app.home, name, checker)
     app.say(learning.standing(app.home))
 
 
@@ -59,6 +64,7 @@ async def dream_(app: Shell, typed: str) -> None:
 async def draft(app: Shell, _rest: str) -> None:
     from circle_tui.services import ruling_drafts
 
-    on = await pick_dispute(app)
-    if on and await switched_on(app) and await asked(app, ruling_drafts.request(app.home, on.id)):
+    if not ((on := await pick_dispute(app)) and await switched_on(app)):
+        return
+    if await asked(app, ruling_drafts.request(app.home, on.id)):
         app.say(_("Drafting in the background. The ruling will wait for you in Review."))
