@@ -12,7 +12,7 @@ from circle_tui.i18n import _
 READS = {
     *("ls", "search", "show", "history", "context", "catalog", "handoff", "mcp", "lint"),
     *("status", "conflicts", "memory list", "review list", "review show", "pack list"),
-    *("team ls", "session list", "session search", "session show", "session handoff"),
+    *("team ls", "session list", "session search", "session show"),
     *("pack show", "pack run list", "pack run show", "pack run read", "pack run start"),
     *("pack run submit", "pack run end"),
 }
