@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from circle_tui.checks.credentials.masking import MASK
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _, ngettext
 from circle_tui.services import settings
@@ -115,6 +116,8 @@ def parsed(shape: type[S], answer: str) -> S:
         first = error.errors()[0]
         raise BadAnswer(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     except (ValueError, RecursionError):
+        if MASK in answer:  # masking can take a quotation mark with it
+            raise BadAnswer(_("part of it looks like a credential")) from None
         raise BadAnswer(_("it is no JSON object")) from None
 
 

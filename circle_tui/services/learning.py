@@ -1,5 +1,6 @@
 """Switching learning on and off, queueing what has come due, and a session's trace."""
 
+from itertools import count
 from typing import NamedTuple
 
 from circle_tui.i18n import _
@@ -16,6 +17,8 @@ TURNS, TOKENS = 10, 100_000
 PAUSE_SECONDS, IDLE_SECONDS = 5 * 60, 60 * 60
 DREAM_SECONDS, DREAM_CHANGES = 24 * 3600, 5
 
+# Counting changed entries reads the index of all of them, and a daily job is in no hurry.
+_LOOKS_PER_DREAM = 20
 _SINCE = "learning_since"
 
 
@@ -40,9 +43,9 @@ def standing(home: Home) -> str:
 def consent(agent: str, checker: str | None = None) -> str:
     """What the person agrees to."""
     return _(
-        "Your sessions from now on, and your entries, will be sent to {agent} in the background."
-        " That uses your plan or key. Private memory and credentials are left out, and"
-        " whatever it finds waits in Review."
+        "Your entries, and the sessions that you use or archive from now on, will be sent to"
+        " {agent} in the background. That uses your plan or key. Private memory and credentials"
+        " are left out, and whatever it finds waits in Review."
     ).format(agent=_("{0} and {1}").format(agent, checker) if checker else agent)
 
 
@@ -82,13 +85,13 @@ async def left(home: Home, session_id: int) -> Job | None:
 
 async def watch(home: Home) -> None:
     """Queues whatever comes due, until it is cancelled."""
-    while True:
+    for n in count():
         with failures.survived(home.path, "learning"):
-            await look(home)
+            await look(home, dreams=n % _LOOKS_PER_DREAM == 0)
         await home.world.sleep(LOOK_SECONDS)
 
 
-async def look(home: Home) -> list[Job]:
+async def look(home: Home, *, dreams: bool = True) -> list[Job]:
     """The jobs that it has queued."""
     if not settings.load(home.path).learning_agent:
         return []
@@ -100,7 +103,7 @@ async def look(home: Home) -> list[Job]:
     for session in await home.store.read(_to_recap, now):
         if not await recap.in_turn(home, session):
             wanted.append(recap.job_for(session))
-    if await home.store.read_aside(lambda db: _is_time_to_dream(db, now)):
+    if dreams and await home.store.read_aside(lambda db: _is_time_to_dream(db, now)):
         wanted.append(("dream", "", _("Dream"), None))
     return [await home.store.write(jobs.add, now, *job) for job in wanted]
 

@@ -211,7 +211,7 @@ def _propose(db: Db, source: Source, scope: str | None, learnt: Learnt) -> int |
     )
     if items.by_id(db, change.subject) and not old:
         return None
-    proposal = proposals.keep(db, _("Recap"), change, pins=[old.revision] if old else [])
+    proposal = proposals.keep(db, _("Recap"), change)
     if proposal:
         uses.record_in(db, source.name, [proposal.change.subject], "produced")
     return proposal.waiting.id if proposal else None

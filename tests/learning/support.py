@@ -1,3 +1,4 @@
+import asyncio
 import json
 import sys
 
@@ -57,6 +58,15 @@ async def approve_all(home):
 
 def circle(home, *words):
     return [sys.executable, "-m", "circle_tui", "--home", str(home.path), *map(str, words)]
+
+
+async def killed_in_call(agent, n, words):
+    process = await asyncio.create_subprocess_exec(*words)
+    try:
+        await agent.prompted(n)
+    finally:
+        process.kill()
+        await process.wait()
 
 
 def claude(role, content, **more):

@@ -1,6 +1,5 @@
 import asyncio
 import json
-import subprocess
 
 import pytest
 
@@ -17,7 +16,7 @@ from circle_tui.services import (
     proposals,
 )
 from circle_tui.services.telling import proposal_text
-from tests.learning.support import approve_all, circle, later, learner, ran, waiting
+from tests.learning.support import approve_all, circle, killed_in_call, later, learner, ran, waiting
 from tests.scripted_agent import scripted
 from tests.support import all_heads, do, edit, note, repository
 
@@ -138,9 +137,7 @@ async def test_the_calls_are_counted_across_a_kill(home, tmp_path):
     for n in range(26):
         await add(home, f"Fact {n}.", project=repository(tmp_path / f"p{n}"))
     agent = await learner(home, [NOTHING, [{"wait": tmp_path / "never"}]], default=NOTHING)
-    with subprocess.Popen(circle(home, "dream")) as process:
-        await agent.prompted(2)
-        process.kill()
+    await killed_in_call(agent, 2, circle(home, "dream"))
     (tmp_path / "never").touch()
     job = await job_running.attempt(home, (await jobs.latest(home))[0].id)
     assert (job.calls, len(agent.prompts)) == (24, 24)

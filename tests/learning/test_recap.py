@@ -1,6 +1,4 @@
 import asyncio
-import json
-import subprocess
 
 import pytest
 
@@ -25,6 +23,7 @@ from tests.learning.support import (
     circle,
     claude,
     entry,
+    killed_in_call,
     later,
     learner,
     lines,
@@ -135,12 +134,14 @@ async def test_memory_and_credentials_stay_out(home, tmp_path):
             claude("assistant", f"{echoed}\n\n{FACT}\ud800"),
         )
     )
-    leaks = [entry(3, QUOTE, said) for said in (f"{line} works.", echoed, "Refunds are free.")]
+    leaks = [entry(3, QUOTE, said) for said in (echoed, "Refunds are free.")]
     hook = {"run": circle(home, "context", "--agent", "claude", "--hook")}
-    agent = await learner(home, [[hook, answer(*leaks, entry(3, QUOTE))]])
+    replies = [[hook, answer(entry(3, QUOTE, line))], answer(*leaks, entry(3, QUOTE))]
+    agent = await learner(home, replies)
     job = await ran(home, recap.request_file(home, file, tmp_path))
-    assert job.result["skipped"] == 2
-    assert [each.text for each in await waiting(home)] == ["export <credential> works.", QUOTE]
+    assert "looks like a credential" in job.note
+    job = await job_running.attempt(home, job.id)
+    assert (job.result["skipped"], [each.text for each in await waiting(home)]) == (2, [QUOTE])
 
     [hooked] = agent.log("run")
     assert hooked["code"] == 0
@@ -153,19 +154,17 @@ async def test_memory_and_credentials_stay_out(home, tmp_path):
 async def test_a_killed_recap_goes_on_from_its_last_part(home, tmp_path):
     filler = "\nfiller words" * 2500
     file, never = tmp_path / "c.jsonl", tmp_path / "never"
+    shop = repository(tmp_path / "shop")
     file.write_text(lines(*(claude("assistant", f"Finding {n} holds.{filler}") for n in (1, 2))))
     found = [answer(entry(n, f"Finding {n} holds.")) for n in (1, 2, 3)]
     agent = await learner(home, [found[0], [{"wait": never}], *found[1:]])
-    with subprocess.Popen(circle(home, "recap", file), cwd=tmp_path) as process:
-        await agent.prompted(2)
-        process.kill()
+    await killed_in_call(agent, 2, circle(home, "recap", file, "--project", shop))
     never.touch()
     [job] = await jobs.latest(home)
     assert (job.state, job.calls, await proposals.count(home)) == ("running", 2, 1)
 
-    done = subprocess.run(circle(home, "recap", file, "--json"), cwd=tmp_path, capture_output=True)
-    job = json.loads(done.stdout)
-    assert (job["id"], job["calls"], job["result"]["proposals"]) == (1, 3, [1, 2])
+    job = await ran(home, recap.request_file(home, file, shop))
+    assert (job.id, job.calls, job.result["proposals"]) == (1, 3, [1, 2])
 
     moved = tmp_path / "moved.jsonl"
     moved.write_text(file.read_text() + lines(claude("user", "Finding 3 holds.")) + '{"ty')
@@ -205,6 +204,21 @@ async def test_when_a_recap_comes_due(home):
     handed_off = await talked(home, "a", "b", project=home.path)
     await (await chat.reopen(home, handed_off)).handoff()
     assert (await jobs.latest(home))[0].given["session"] == handed_off
+
+
+async def test_the_watch_follows_the_homes_clock(home):
+    async def sleep(seconds):
+        later(home, seconds)
+        if await jobs.latest(home):
+            raise asyncio.CancelledError
+
+    await learner(home)
+    later(home, 1)
+    start = (await sessions.get(home, await talked(home, "a", "b"))).at
+    home.world = home.world._replace(sleep=sleep)
+    with pytest.raises(asyncio.CancelledError):
+        await learning.watch(home)
+    assert [round(job.at - start) for job in await jobs.latest(home)] == [3600]
 
 
 async def test_a_recap_waits_for_the_end_of_a_turn(home):
