@@ -1,14 +1,16 @@
 """The app: its pages, the keys that work everywhere, and keeping up with the store."""
 
 import asyncio
+from dataclasses import replace
 from importlib.resources import files
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
+from textual.widgets import Static
 
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.screens import commands, flows, words
+from circle_tui.screens import commands, flows, keys, words
 from circle_tui.screens.dialogs.command_line import CommandLine
 from circle_tui.screens.dialogs.progress import Progress
 from circle_tui.screens.dialogs.questions import Notice
@@ -21,12 +23,24 @@ from circle_tui.screens.pages.knowledge import KnowledgePage
 from circle_tui.screens.pages.memory import MemoryPage
 from circle_tui.screens.pages.review import ReviewPage
 from circle_tui.screens.pages.sessions import SessionsPage
+from circle_tui.screens.pages.settings import SettingsPage
 from circle_tui.screens.pages.sync import SyncPage
 from circle_tui.screens.pages.welcome import WelcomePage
 from circle_tui.screens.pages.workflows import WorkflowsPage
 from circle_tui.screens.shell import Shell
 from circle_tui.screens.widgets.bars import TABS
-from circle_tui.services import browse, home, job_running, jobs, learning, meaning, proposals, sync
+from circle_tui.screens.widgets.reader import Reader
+from circle_tui.services import (
+    browse,
+    home,
+    job_running,
+    jobs,
+    learning,
+    meaning,
+    proposals,
+    settings,
+    sync,
+)
 from circle_tui.styles import theme
 
 __all__ = ["CircleApp", "flows"]
@@ -43,6 +57,7 @@ PAGES: list[type[Page]] = [
     ActivityPage,
     AgentsPage,
     HealthPage,
+    SettingsPage,
     WelcomePage,
 ]
 
@@ -55,21 +70,49 @@ class CircleApp(Shell):
     MODES: ClassVar = {page.NAME: page for page in PAGES}
     BINDINGS: ClassVar[list[BindingType]] = [
         *(key(str(n), command) for n, command in enumerate(TABS, 1)),
-        Binding("slash", "command_line", _("Command")),
-        Binding("ctrl+p", "command_line", show=False),
+        replace(key("ctrl+f", "find", _("Find")), priority=True),
+        Binding("slash,ctrl+p", "command_line", _("Command"), id="palette"),
         key("question_mark", "help", _("Help")),
+        Binding("f1", "app.do('help')", show=False, tooltip="help", priority=True),
+        key("comma", "settings"),
         key("q,ctrl+c", "quit"),
     ]
 
     def __init__(self, home: home.Home, *, demo: bool = False) -> None:
         super().__init__(home, demo=demo)
-        self.register_theme(theme.DARK)
-        self.theme = theme.DARK.name
-        self.console.push_theme(theme.text_styles(theme.DARK))
+        for each in theme.THEMES.values():
+            self.register_theme(each)
+        self._pages: set[Page] = set()
+        self.apply_settings()
         self._worker = sync.worker(home)
         self._generation: int | None = None
 
+    def apply_settings(self) -> None:
+        chosen, self.mistakes = settings.read(self.home.path)
+        keymap, wrong = keys.keymap(chosen.keys, self.key_tables()) if chosen.keys else ({}, {})
+        self.mistakes += [settings.mistake_in(self.home.path, *each) for each in wrong.items()]
+        self.set_keymap(keymap)
+        if self.theme != (colours := theme.THEMES[chosen.theme]).name:
+            self.theme = colours.name
+            self.console.push_theme(theme.text_styles(colours))
+            if self.no_color:
+                self.console.push_theme(theme.WITHOUT_COLOUR)
+            self._recolour()
+
+    def _recolour(self) -> None:
+        """Text that is already laid out holds the colours it was given."""
+        for screen in self._pages:
+            for reader in screen.query(Reader):
+                reader.lay_out_again()
+            for static in screen.query(Static):
+                static.update(static.content)
+
+    @classmethod
+    def key_tables(cls) -> list[list[BindingType]]:
+        return [[*page.BINDINGS, *cls.BINDINGS] for page in PAGES]
+
     def on_mount(self) -> None:
+        self.mode_change_signal.subscribe(self, lambda _mode: self._pages.add(self.page))
         self.work(self._start)
 
     async def _start(self) -> None:
@@ -77,6 +120,8 @@ class CircleApp(Shell):
         self.status = await sync.status(self.home)
         await self._count_waiting()
         await self.go(WelcomePage if await browse.is_empty(self.home) else KnowledgePage)
+        if self.mistakes:
+            self.say(_("The settings file has a mistake; /settings shows it."))
         self.run_worker(self._worker.run())
         self.run_worker(self._follow_store())
         self.run_worker(job_running.serve(self.home))
@@ -132,6 +177,8 @@ class CircleApp(Shell):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         page = self.page
+        if action == "do" and parameters[0] == "find":  # a priority key reaches into dialogs
+            return len(self.screen_stack) == 1
         return action != "do" or not isinstance(page, Page) or page.offers(str(parameters[0]))
 
     def action_do(self, line: str) -> None:
@@ -139,7 +186,10 @@ class CircleApp(Shell):
 
     def action_command_line(self) -> None:
         async def ask() -> None:
-            if line := await self.ask(CommandLine()):
-                await commands.run(self, line)
+            chosen = await self.ask(CommandLine(self))
+            if isinstance(chosen, keys.Offer):
+                await self.run_action(chosen.action, chosen.node)
+            elif chosen:
+                await commands.run(self, chosen)
 
         self.work(ask)

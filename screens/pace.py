@@ -5,6 +5,7 @@ would run the action bound to it.
 """
 
 import asyncio
+import os
 from collections import deque
 
 from textual import events
@@ -18,7 +19,7 @@ class PacedApp(App[str | None]):
     """`busy` counts the work that the next key waits for."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(ansi_color="NO_COLOR" in os.environ or None)  # or it is shades of grey
         self.busy = 0
         self._typed: deque[events.Key | events.Paste] = deque()
         self._typist: Worker[None] | None = None

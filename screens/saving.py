@@ -1,7 +1,7 @@
 """The one way from a planned change to a stored one: show it, ask, apply."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from circle_tui.errors import CircleError
@@ -24,6 +24,7 @@ async def save(
     *,
     before: str | None = None,
     store: Store | None = None,
+    remarks: Sequence[str] = (),
 ) -> Item | None:
     """The item as it now stands, or None if the person said no.
 
@@ -32,7 +33,7 @@ async def save(
     if not change.edits:
         app.say(_("Nothing changed."))
         return await browse.get(app.home, change.subject, trash=True)
-    if not await _agreed(app, [change], question, before):
+    if not await _agreed(app, [change], question, before, remarks):
         return None
     return await apply(app, change, store or partial(changes.apply, app.home))
 
@@ -66,7 +67,11 @@ async def save_all(app: Shell, planned: list[Change], question: str) -> None:
 
 
 async def _agreed(
-    app: Shell, planned: list[Change], question: str, before: str | None = None
+    app: Shell,
+    planned: list[Change],
+    question: str,
+    before: str | None = None,
+    remarks: Sequence[str] = (),
 ) -> bool:
     previews = [await changes.preview(app.home, change) for change in planned]
     if before is not None:
@@ -74,4 +79,6 @@ async def _agreed(
         effects[:] = [e._replace(before=before) if e.action == "resolved" else e for e in effects]
     deletes = any(effect.action == "deleted" for p in previews for effect in p.effects)
     blocks = await asyncio.to_thread(change_blocks, *previews)
+    if remarks:
+        blocks += [block(), *(block(words.plain(remark, "muted")) for remark in remarks)]
     return bool(await app.ask(Confirm(question, blocks, danger=deletes)))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from textual import events
+from textual.binding import BindingType
 from textual.dom import DOMNode
 from textual.reactive import var
 
@@ -38,6 +39,7 @@ class Shell(PacedApp):
         self.home = home
         self.demo = demo
         self.project = Path.cwd()
+        self.mistakes: list[CircleError] = []  # in the settings file
         self.trail: list[str] = []  # the items that links were followed from
         self.holds_draft = False  # text is back from the person's own editor, and not yet saved
 
@@ -79,6 +81,14 @@ class Shell(PacedApp):
 
     async def catch_up(self) -> None:
         """Show what has changed in the store, by this process or another."""
+        raise NotImplementedError
+
+    def apply_settings(self) -> None:
+        raise NotImplementedError
+
+    @classmethod
+    def key_tables(cls) -> list[list[BindingType]]:
+        """For each page, the bindings that work together on it."""
         raise NotImplementedError
 
     async def explain(self, error: CircleError) -> None:

@@ -12,6 +12,7 @@ from circle_tui.services import labels
 from circle_tui.services.activity import Activity
 from circle_tui.services.browse import Item, Revision
 from circle_tui.services.drops import Trend
+from circle_tui.services.search import Hit
 
 # Each state has a sign of its own, so that none is told by colour alone.
 _STATUS = {
@@ -96,6 +97,15 @@ def trend(each: Trend) -> Text:
 
 def titled(item: Item) -> Text:
     return sign(item) + line(item.title or item.name or "/")
+
+
+def matched(hit: Hit) -> Text:
+    if not hit.snippet.marks:
+        return dotted(hit.item.path, standing(hit.item))
+    found = line(hit.snippet.text, "muted", hit.snippet.marks)
+    # The list is narrow, so the line starts just before the first match.
+    start = max(hit.snippet.marks[0][0] - 10, 0)
+    return Text.assemble(("…" * bool(start), "muted"), found[start:])
 
 
 def when(at: float | None) -> str:

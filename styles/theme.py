@@ -19,6 +19,36 @@ DARK = Theme(
     dark=True,
 )
 
+LIGHT = Theme(
+    name="circle-light",
+    primary="#1f5fbf",
+    secondary="#5a6478",
+    accent="#7a3fc4",
+    foreground="#1f2430",
+    background="#fbfaf7",
+    surface="#efede7",
+    panel="#e0e2e8",
+    success="#1a7338",
+    warning="#8a5a00",
+    error="#b42330",
+    dark=False,
+)
+THEMES = {"dark": DARK, "light": LIGHT}
+
+# Under NO_COLOR, what a background would have set apart.
+WITHOUT_COLOUR = TextStyles(
+    {
+        "muted": "dim",
+        "rule": "dim",
+        "tab": "bold reverse",
+        "subtab": "bold underline",
+        "mark": "bold underline",
+        "added.word": "bold underline",
+        "removed.word": "bold strike",
+    },
+    inherit=False,
+)
+
 
 def text_styles(theme: Theme) -> TextStyles:
     def wash(colour: str | None, strength: float) -> str:

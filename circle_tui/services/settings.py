@@ -15,14 +15,17 @@ MAX_BYTES = 100_000
 class Settings(NamedTuple):
     """A field is a choice, a switch, a text, a whole number in a range, or a table of texts."""
 
+    theme: Literal["dark", "light"] = "dark"
+    language: Literal["auto", "en", "zh"] = "auto"
     catalog_tokens: Annotated[int, range(20_001)] = 800
     # A name on the model hub, or a folder. Empty turns that step off.
     embedding_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
-
     # The agent that recaps, dreams and drafts. Empty: learning is off.
     learning_agent: str = ""
     checking_agent: str = ""
+    # By the id of an action in the app.
+    keys: Mapping[str, str] = {}
 
 
 DEFAULTS = Settings()
@@ -47,20 +50,30 @@ def read(home: Path) -> tuple[Settings, list[CircleError]]:
     return Settings(**good), mistakes
 
 
-def change(home: Path, name: str, value: Any) -> None:
-    """Set one field, or with None go back to its default. The rest of the file stays as it is."""
+def change(home: Path, field: str | tuple[str, str], value: Any) -> None:
+    """Set a field or a member of one; None is its default. The rest of the file stays as it is."""
     import tomlkit
 
     from circle_tui.services import files
 
-    if value is not None and (wrong := _wrong(name, value)):
+    name, member = (field, None) if isinstance(field, str) else field
+    whole = {member: value} if member else value
+    if value is not None and (wrong := _wrong(name, whole) or _secret(name, whole)):
         raise CircleError("bad_setting", wrong, _("Nothing was changed."))
     document = tomlkit.parse(_parsed(home / FILE)[0])
+    if member and not isinstance(document.get(name), Mapping):
+        document[name] = {}
+    table: Any = document[name] if member else document
     if value is None:
-        document.pop(name, None)
+        table.pop(member or name, None)
     else:
-        document[name] = value
+        table[member or name] = value
     files.apply([files.read(home / FILE).edited(document.as_string())], new_mode=0o600)
+
+
+def mistake_in(home: Path, name: str, cause: str) -> CircleError:
+    """For what only the reader of a setting can judge."""
+    return _mistake(home / FILE, _line_of(name, _parsed(home / FILE)[0]), cause)
 
 
 def choices(name: str) -> tuple[Any, ...]:
@@ -117,6 +130,15 @@ def _wrong(name: str, value: Any) -> str | None:
         fits = isinstance(value, Mapping) and all(isinstance(v, str) for v in value.values())
         wanted = _("a table of texts")
     return None if fits else _("`{name}` must be {wanted}.").format(name=name, wanted=wanted)
+
+
+def _secret(name: str, value: Any) -> str | None:
+    from circle_tui.checks import credentials
+
+    texts = value.values() if isinstance(value, Mapping) else [value]
+    if any(isinstance(text, str) and credentials.scan_text(text) for text in texts):
+        return _("`{name}` looks like a credential, and no setting takes one.").format(name=name)
+    return None
 
 
 def _line_of(name: str, text: str) -> int | None:

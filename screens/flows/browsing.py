@@ -30,7 +30,12 @@ async def search_(app: Shell, text: str) -> None:
         page.set_focus(page.remote.query_box if page.remote.scope else page.query_box)
 
 
-@command("knowledge filter", "", _("Narrow the search by folder, kind, status, tag or layer"))
+@command(
+    "knowledge filter",
+    "",
+    _("Narrow the search by folder, kind, status, tag or layer"),
+    needs="row",
+)
 async def filter_(app: Shell, _rest: str) -> None:
     async def chosen(
         folder: str, kind: str, status: str, tag: str, applies: str, layer: str
@@ -63,7 +68,7 @@ async def filter_(app: Shell, _rest: str) -> None:
         await search_(app, page.query_box.value)
 
 
-@command("knowledge group", "", _("Group what a search finds by layer, or stop"))
+@command("knowledge group", "", _("Group what a search finds by layer, or stop"), needs="row")
 async def group(app: Shell, _rest: str) -> None:
     page = await app.go(KnowledgePage)
     if page.remote.scope:

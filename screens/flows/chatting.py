@@ -113,7 +113,7 @@ async def opened(app: Shell, page: SessionsPage) -> "Conversation":
     return page.conversation or page.hold(await chat.reopen(app.home, page.row.id or 0))
 
 
-@command("session cancel", "", _("Stop the agent's turn, or the group"))
+@command("session cancel", "", _("Stop the agent's turn, or the group"), needs="row")
 async def cancel(app: Shell, _rest: str) -> None:
     page = await app.go(SessionsPage)
     if page.row.report:

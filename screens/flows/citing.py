@@ -76,7 +76,7 @@ async def follow(app: Shell, ref: str) -> None:
         (await reveal(app, chosen)).read()
 
 
-@command("knowledge back", "", _("Return to where a link was followed from"))
+@command("knowledge back", "", _("Return to where a link was followed from"), needs="row")
 async def back(app: Shell, _rest: str) -> None:
     if app.trail:
         await reveal(app, await subject(app, app.trail.pop()))

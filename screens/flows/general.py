@@ -1,45 +1,38 @@
-"""Help, the demo, and leaving."""
+"""Help, settings, the demo, and leaving."""
 
 from collections.abc import Iterable
 
 from rich.table import Table
 from rich.text import Text
-from textual.binding import Binding
 
 from circle_tui.i18n import _
-from circle_tui.screens.commands import COMMANDS, command, listed
+from circle_tui.screens import keys
+from circle_tui.screens.commands import command, listed
 from circle_tui.screens.dialogs.base import Dialog
 from circle_tui.screens.dialogs.questions import Discard, Notice
+from circle_tui.screens.pages.settings import SettingsPage
 from circle_tui.screens.shell import Shell
 from circle_tui.screens.widgets.reader import Block, block
 
 
 @command("help", "", _("List the keys and the commands"))
 async def help_(app: Shell, _rest: str) -> None:
-    here: dict[str, Binding] = {}
-    for binding in Binding.make_bindings(app.page.keys):
-        if binding.tooltip or binding.description:
-            here.setdefault(binding.action, binding)
-    keys = [
-        (app.get_key_display(b), COMMANDS[b.tooltip].help if b.tooltip else b.description)
-        for b in here.values()
-    ]
-    everywhere = [
-        ("↑ ↓ j k", _("Move; also Page Up, Page Down, Home and End")),
-        ("enter →", _("Open")),
-        ("esc ←", _("Go back")),
-        ("tab", _("Next pane")),
-        ("1 2 3 …", _("Go to that tab")),
-        ("/", _("Type a command")),
-        ("q", _("Quit")),
-    ]
-    commands = [(f"/{c.name} {c.usage}", c.help) for c in listed()]
-    blocks = [
-        *_table(_("On this page"), keys),
-        *_table(_("Everywhere"), everywhere),
-        *_table(_("Commands"), commands),
-    ]
+    if isinstance(app.screen, Notice):  # its one key is in view
+        return
+    titles = {app.screen: _("On this page"), app: _("Everywhere")}
+    sections: dict[str, list[tuple[str, str]]] = {}
+    for offer in keys.offers(app):
+        section = sections.setdefault(titles.get(offer.node, _("In this pane")), [])
+        section.append((offer.keys, offer.title))
+    if not isinstance(app.screen, Dialog):
+        sections[_("Commands")] = [(f"/{c.name} {c.usage}", c.help) for c in listed()]
+    blocks = [each for title, rows in sections.items() for each in _table(title, rows)]
     await app.ask(Notice(_("Help"), blocks))
+
+
+@command("settings", "", _("Change the theme, the language, keys and more"))
+async def settings(app: Shell, _rest: str) -> None:
+    await app.go(SettingsPage)
 
 
 @command("demo", "", _("Look around a throw-away home"))

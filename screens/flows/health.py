@@ -21,7 +21,7 @@ async def health(app: Shell, _rest: str) -> None:
     await app.go(HealthPage)
 
 
-@command("health fix", "", _("Fix the selected finding"))
+@command("health fix", "", _("Fix the selected finding"), needs="row")
 async def fix(app: Shell, _rest: str) -> None:
     from circle_tui.services import lint
 
@@ -34,17 +34,17 @@ async def fix(app: Shell, _rest: str) -> None:
         await save(app, change, f"{finding.fix and finding.fix.label}?")
 
 
-@command("worked", _("[ID]"), _("Record that following an entry worked"))
+@command("worked", _("[ID]"), _("Record that following an entry worked"), needs="item")
 async def worked(app: Shell, ref: str) -> None:
     await _judge(app, ref, worked=True)
 
 
-@command("failed", _("[ID]"), _("Record that following an entry failed"))
+@command("failed", _("[ID]"), _("Record that following an entry failed"), needs="item")
 async def failed(app: Shell, ref: str) -> None:
     await _judge(app, ref, worked=False)
 
 
-@command("promote", _("[ID]"), _("Make a skill of a proven procedure"))
+@command("promote", _("[ID]"), _("Make a skill of a proven procedure"), needs="item")
 async def promote(app: Shell, ref: str) -> None:
     from circle_tui.services import promotion
 

@@ -35,7 +35,7 @@ async def connect(app: Shell, url: str) -> None:
     await _sign_in(app, _("Connect to a Hub"), fields, bind)
 
 
-@command("knowledge login", "", _("Sign in to the Hub again"))
+@command("knowledge login", "", _("Sign in to the Hub again"), needs="hub")
 async def login(app: Shell, _rest: str) -> None:
     async def again(token: str) -> str | None:
         if token:
@@ -46,7 +46,7 @@ async def login(app: Shell, _rest: str) -> None:
     await _sign_in(app, heading, [_token_field()], again)
 
 
-@command("knowledge disconnect", "", _("Stop syncing; both copies stay"))
+@command("knowledge disconnect", "", _("Stop syncing; both copies stay"), needs="hub")
 async def disconnect(app: Shell, _rest: str) -> None:
     told = _("This home stops syncing with {url} and forgets its sign-in. Both copies stay.")
     if await app.ask(Confirm(_("Disconnect?"), words.plain(told.format(url=await bound(app))))):
@@ -56,7 +56,7 @@ async def disconnect(app: Shell, _rest: str) -> None:
             await app.ask(Notice(_("Disconnected"), words.plain(notice)))
 
 
-@command("knowledge mode", "[hub|local]", _("Choose whether the Hub keeps a copy"))
+@command("knowledge mode", "[hub|local]", _("Choose whether the Hub keeps a copy"), needs="hub")
 async def mode(app: Shell, wanted: str) -> None:
     from circle_tui.services import modes
 

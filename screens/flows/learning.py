@@ -60,7 +60,7 @@ async def dream_(app: Shell, typed: str) -> None:
         app.say(_("Dreaming in the background. What it finds will wait in Review."))
 
 
-@command("team draft", "", _("As an admin, have a ruling drafted and checked"))
+@command("team draft", "", _("As an admin, have a ruling drafted and checked"), needs="hub")
 async def draft(app: Shell, _rest: str) -> None:
     from circle_tui.services import ruling_drafts
 

@@ -45,7 +45,7 @@ async def add(app: Shell, name: str) -> None:
         await page.show_selected()
 
 
-@command("agent hide", "", _("Stop offering an agent, or offer it again"))
+@command("agent hide", "", _("Stop offering an agent, or offer it again"), needs="row")
 async def hide(app: Shell, _rest: str) -> None:
     from circle_tui.services import agents
 
@@ -54,7 +54,7 @@ async def hide(app: Shell, _rest: str) -> None:
     await app.catch_up()
 
 
-@command("agent remove", "", _("Remove an agent that you added"))
+@command("agent remove", "", _("Remove an agent that you added"), needs="row")
 async def remove(app: Shell, _rest: str) -> None:
     from circle_tui.services import agents
 

@@ -21,7 +21,7 @@ async def activity(app: Shell, _rest: str) -> None:
     await app.go(ActivityPage)
 
 
-@command("job answer", "", _("Answer a job's question"))
+@command("job answer", "", _("Answer a job's question"), needs="row")
 async def answer_selected(app: Shell, _rest: str) -> None:
     job = _selected(app)
     if jobs.takes_yes(job):
@@ -30,13 +30,13 @@ async def answer_selected(app: Shell, _rest: str) -> None:
         await app.ask(Form(job.title, [Field(job.note)], lambda text: answer(app, job, text)))
 
 
-@command("job retry", "", _("Try a failed job again"))
+@command("job retry", "", _("Try a failed job again"), needs="row")
 async def retry(app: Shell, _rest: str) -> None:
     await jobs.retry(app.home, _selected(app).id)
     await app.catch_up()
 
 
-@command("job cancel", "", _("Cancel a job"))
+@command("job cancel", "", _("Cancel a job"), needs="row")
 async def cancel(app: Shell, _rest: str) -> None:
     job = _selected(app)
     if await app.ask(Confirm(_("Cancel this job?"), words.plain(job.title), danger=True)):

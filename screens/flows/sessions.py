@@ -60,7 +60,7 @@ async def hand_off(app: Shell, state: str) -> None:
         app.say(_("Enter sends the handoff to a fresh chat."))
 
 
-@command("session trace", "", _("See the entries that a session used and produced"))
+@command("session trace", "", _("See the entries that a session used and produced"), needs="row")
 async def trace(app: Shell, _rest: str) -> None:
     found = await learning.trace(app.home, _selected(app)[1].id)
     choices = [
@@ -74,7 +74,7 @@ async def trace(app: Shell, _rest: str) -> None:
         await reveal_any(app, await app.ask(Pick(_("Entries of this session"), choices)))
 
 
-@command("session copy", "", _("Copy the latest reply"))
+@command("session copy", "", _("Copy the latest reply"), needs="row")
 async def copy(app: Shell, _rest: str) -> None:
     replies = [each.text for each in _selected(app)[0].messages if each.role == "agent"]
     if replies:
@@ -82,7 +82,7 @@ async def copy(app: Shell, _rest: str) -> None:
     app.say(_("Copied the latest reply") if replies else _("There is no reply yet."))
 
 
-@command("session archive", "", _("Put a session away, or take it out again"))
+@command("session archive", "", _("Put a session away, or take it out again"), needs="row")
 async def archive(app: Shell, _rest: str) -> None:
     page, session = _selected(app)
     await _let_go(page, session)
@@ -93,7 +93,7 @@ async def archive(app: Shell, _rest: str) -> None:
     await app.catch_up()
 
 
-@command("session delete", "", _("Delete a session for good"))
+@command("session delete", "", _("Delete a session for good"), needs="row")
 async def delete(app: Shell, _rest: str) -> None:
     page, session = _selected(app)
     shown = words.plain(session.title) + Text("\n\n" + _("Its approved entries stay."), "muted")

@@ -33,7 +33,7 @@ async def status(app: Shell, _rest: str) -> None:
     await app.go(SyncPage)
 
 
-@command("knowledge sync", "", _("Sync now"))
+@command("knowledge sync", "", _("Sync now"), needs="hub")
 async def sync_now(app: Shell, _rest: str) -> None:
     await bound(app)
     outcome = await with_progress(

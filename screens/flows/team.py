@@ -30,22 +30,22 @@ if TYPE_CHECKING:
     from circle_tui.services.team import Dispute, Remote
 
 
-@command("knowledge team", "", _("Browse the team's knowledge"))
+@command("knowledge team", "", _("Browse the team's knowledge"), needs="hub")
 async def team_knowledge(app: Shell, _rest: str) -> None:
     await _go(app, KnowledgePage, TEAM)
 
 
-@command("knowledge shared", "", _("Browse the folders that others opened to you"))
+@command("knowledge shared", "", _("Browse the folders that others opened to you"), needs="hub")
 async def shared_knowledge(app: Shell, _rest: str) -> None:
     await _go(app, KnowledgePage, SHARED)
 
 
-@command("memory team", "", _("See the memory that the whole team loads"))
+@command("memory team", "", _("See the memory that the whole team loads"), needs="hub")
 async def team_memory(app: Shell, _rest: str) -> None:
     await _go(app, MemoryPage, TEAM)
 
 
-@command("inbox", "", _("Fetch rulings, policies and advice from the Hub"))
+@command("inbox", "", _("Fetch rulings, policies and advice from the Hub"), needs="hub")
 async def inbox_(app: Shell, _rest: str) -> None:
     from circle_tui.services import inbox
 
@@ -76,7 +76,7 @@ async def share(app: Shell, ref: str) -> None:
             await hub.mode(app, "hub")
 
 
-@command("team edit", "", _("Change the statement of a team entry that you hold"))
+@command("team edit", "", _("Change the statement of a team entry that you hold"), needs="row")
 async def edit(app: Shell, _rest: str) -> None:
     from circle_tui.screens.dialogs.editor import Editor
     from circle_tui.services import edits, tending
@@ -88,7 +88,7 @@ async def edit(app: Shell, _rest: str) -> None:
         await app.ask(Editor(_("Edit the team's entry"), held.text, save))
 
 
-@command("team terms", "", _("Change its scope and confidence, or confirm it"))
+@command("team terms", "", _("Change its scope and confidence, or confirm it"), needs="row")
 async def terms(app: Shell, _rest: str) -> None:
     from circle_tui.services import tending
 
@@ -103,7 +103,7 @@ async def terms(app: Shell, _rest: str) -> None:
         await app.ask(Form(_("Scope and confidence"), fields, save))
 
 
-@command("team withdraw", "", _("Take back what you hold in the team"))
+@command("team withdraw", "", _("Take back what you hold in the team"), needs="row")
 async def withdraw(app: Shell, _rest: str) -> None:
     from circle_tui.services import tending
 
@@ -111,13 +111,13 @@ async def withdraw(app: Shell, _rest: str) -> None:
         await _do(app, tending.withdraw(held), danger=True)
 
 
-@command("team mark", "", _("Mark a team entry for a dispute"))
+@command("team mark", "", _("Mark a team entry for a dispute"), needs="row")
 async def mark(app: Shell, _rest: str) -> None:
     _selected(app)
     _page(app).remote.mark()
 
 
-@command("team dispute", "", _("Say that the marked entries disagree"))
+@command("team dispute", "", _("Say that the marked entries disagree"), needs="row")
 async def dispute(app: Shell, _rest: str) -> None:
     from circle_tui.services import tending
 
@@ -151,7 +151,7 @@ async def pick_dispute(app: Shell) -> "Dispute | None":
     return found[0] if len(its) == len(found) == 1 else await app.ask(Pick(_("Disputes"), listed))
 
 
-@command("team rule", "", _("As an admin, rule on a dispute"))
+@command("team rule", "", _("As an admin, rule on a dispute"), needs="hub")
 async def rule(app: Shell, _rest: str) -> None:
     from circle_tui.services import tending
 
@@ -173,7 +173,7 @@ async def rule(app: Shell, _rest: str) -> None:
         )
 
 
-@command("team policy", "", _("As an admin, send a policy to the holders"))
+@command("team policy", "", _("As an admin, send a policy to the holders"), needs="hub")
 async def policy(app: Shell, _rest: str) -> None:
     from circle_tui.services import tending
 

@@ -58,7 +58,7 @@ async def add(app: Shell, typed: str) -> None:
         await _show(app, pack.id, skills=not pack.is_workflow)
 
 
-@command("workflow run", _("[ID]"), _("Start a checked run, for an agent to join"))
+@command("workflow run", _("[ID]"), _("Start a checked run, for an agent to join"), needs="row")
 async def run(app: Shell, id: str) -> None:
     from circle_tui.services import runs
 
@@ -82,7 +82,7 @@ async def run(app: Shell, id: str) -> None:
         await _show(app, started.id, skills=False)
 
 
-@command("workflow end", "", _("Take no more answers for the selected run"))
+@command("workflow end", "", _("Take no more answers for the selected run"), needs="row")
 async def end(app: Shell, _rest: str) -> None:
     from circle_tui.services import runs
 
@@ -94,7 +94,7 @@ async def end(app: Shell, _rest: str) -> None:
         await app.catch_up()
 
 
-@command("workflow recorded", "", _("Read a run that the Hub recorded"))
+@command("workflow recorded", "", _("Read a run that the Hub recorded"), needs="hub")
 async def recorded(app: Shell, _rest: str) -> None:
     from circle_tui.services import recorded_runs
 
@@ -119,7 +119,7 @@ async def recorded(app: Shell, _rest: str) -> None:
     return None
 
 
-@command("workflow install", _("[ID]"), _("Place a pack where an agent finds it"))
+@command("workflow install", _("[ID]"), _("Place a pack where an agent finds it"), needs="row")
 async def install(app: Shell, id: str) -> None:
     from circle_tui.services import packs
 
@@ -154,7 +154,7 @@ async def install(app: Shell, id: str) -> None:
         await app.page.load()
 
 
-@command("workflow publish", _("[ID]"), _("Put a pack's files on the Hub"))
+@command("workflow publish", _("[ID]"), _("Put a pack's files on the Hub"), needs="row")
 async def publish(app: Shell, id: str) -> None:
     from circle_tui.services import packs
 
@@ -169,7 +169,9 @@ async def publish(app: Shell, id: str) -> None:
         await app.page.load()
 
 
-@command("workflow assign", _("[ID]"), _("Let a member run a team workflow on the Hub"))
+@command(
+    "workflow assign", _("[ID]"), _("Let a member run a team workflow on the Hub"), needs="row"
+)
 async def assign(app: Shell, id: str) -> None:
     from circle_tui.services import packs
 
@@ -183,7 +185,7 @@ async def assign(app: Shell, id: str) -> None:
         app.say(_("{id} is assigned to: {names}").format(id=pack.id, names=", ".join(names)))
 
 
-@command("workflow pin", _("[ID]"), _("Stay at a version, or go back to one"))
+@command("workflow pin", _("[ID]"), _("Stay at a version, or go back to one"), needs="row")
 async def pin(app: Shell, id: str) -> None:
     from circle_tui.services import packs
 
@@ -198,7 +200,9 @@ async def pin(app: Shell, id: str) -> None:
         await app.page.load()
 
 
-@command("workflow toggle", _("[ID]"), _("Offer a pack to agents, or stop offering it"))
+@command(
+    "workflow toggle", _("[ID]"), _("Offer a pack to agents, or stop offering it"), needs="row"
+)
 async def toggle(app: Shell, id: str) -> None:
     from circle_tui.services import packs
 
@@ -214,7 +218,7 @@ async def toggle(app: Shell, id: str) -> None:
         await app.page.load()
 
 
-@command("workflow delete", _("[ID]"), _("Move a pack to the trash, or delete a run"))
+@command("workflow delete", _("[ID]"), _("Move a pack to the trash, or delete a run"), needs="row")
 async def delete(app: Shell, id: str) -> None:
     from circle_tui.services import packs, runs
 

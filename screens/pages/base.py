@@ -1,6 +1,7 @@
 """What every page has: the bars, and a way to be brought up to date."""
 
-from typing import ClassVar
+from dataclasses import replace
+from typing import Any, ClassVar
 
 from textual import on
 from textual.app import ComposeResult
@@ -10,7 +11,7 @@ from textual.widget import Widget
 
 from circle_tui.i18n import _
 from circle_tui.screens.shell import shell
-from circle_tui.screens.widgets.bars import Footer, TopBar
+from circle_tui.screens.widgets.bars import TABS, Footer, TopBar
 from circle_tui.screens.widgets.detail import Detail
 from circle_tui.screens.widgets.reader import Reader
 from circle_tui.screens.widgets.rows import Rows
@@ -19,7 +20,7 @@ from circle_tui.services.browse import Item
 
 def key(keys: str, command: str, hint: str = "") -> Binding:
     """A key that runs a command on the selected item. With a hint, the footer shows it."""
-    return Binding(keys, f"app.do({command!r})", hint, show=bool(hint), tooltip=command)
+    return Binding(keys, f"app.do({command!r})", hint, show=bool(hint), tooltip=command, id=command)
 
 
 class Page(Screen[None]):
@@ -27,6 +28,21 @@ class Page(Screen[None]):
 
     NAME: ClassVar[str]
     TAB: ClassVar[str] = ""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("tab", "app.focus_next", _("Next pane"), show=False),
+    ]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Each described key gets an id, by which the settings can move it."""
+        name = cls.__name__.removesuffix("Page").lower()
+        cls.BINDINGS = [
+            replace(b, id=f"{name} {b.tooltip or b.action}")
+            if b.id in TABS or (b.description and not b.id)  # a tab's own id is its digit's
+            else b
+            for b in vars(cls).get("BINDINGS", ())
+        ]
+        super().__init_subclass__(**options)
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
@@ -37,11 +53,6 @@ class Page(Screen[None]):
     @property
     def selected(self) -> Item | None:
         return None
-
-    @property
-    def keys(self) -> list[BindingType]:
-        """Those that the help lists."""
-        return self.BINDINGS
 
     def offers(self, command: str) -> bool:
         """Whether the key for `command` does anything here just now."""
@@ -62,7 +73,7 @@ class ListPage(Page):
     AUTO_FOCUS = "#items"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,left", "back", _("Back"), show=False),
-        Binding("right", "forward", show=False),
+        Binding("right", "forward", _("Open"), show=False),
     ]
 
     async def show_selected(self) -> None:

@@ -160,7 +160,7 @@ class KnowledgePage(ScopedPage):
         title += words.line(item.title or item.name, marks=hit.title_marks)
         if hit.part:
             title += words.line(f" § {hit.part.label}", "muted")
-        return [title, _why(hit)]
+        return [title, Text("  ") + words.matched(hit)]
 
     async def search(self, text: str) -> None:
         if self.remote.scope:
@@ -233,12 +233,3 @@ def _opening_line(hit: Hit) -> int:
     """The passage's first line, unless the match would then be out of sight."""
     first = hit.part.span.first_line if hit.part else hit.snippet.line
     return first if hit.snippet.line - first <= LINES_IN_SIGHT else hit.snippet.line
-
-
-def _why(hit: Hit) -> Text:
-    if not hit.snippet.marks:
-        return Text("  ") + words.dotted(hit.item.path, words.standing(hit.item))
-    found = words.line(hit.snippet.text, "muted", hit.snippet.marks)
-    # The list is narrow, so the line starts just before the first match.
-    start = max(hit.snippet.marks[0][0] - 10, 0)
-    return Text("  …" if start else "  ", "muted") + found[start:]

@@ -3,7 +3,7 @@
 from typing import ClassVar, Literal
 
 from textual import on
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 
 from circle_tui.screens.pages.base import ItemsPage
 from circle_tui.screens.shell import shell
@@ -28,10 +28,6 @@ class ScopedPage(ItemsPage):
     def bound(self) -> bool:
         status = shell(self).status
         return bool(status and status.url)
-
-    @property
-    def keys(self) -> list[BindingType]:
-        return [key for key in self.BINDINGS if self._in_scope(getattr(key, "tooltip", ""))]
 
     def offers(self, command: str) -> bool:
         own = any(isinstance(key, Binding) and key.tooltip == command for key in self.BINDINGS)

@@ -21,6 +21,7 @@ TABS = {
     "health": _("Health"),
     "knowledge conflicts": _("Conflicts"),  # shown only while there are any
 }
+MOST_HINTS = 6
 _STATES = {
     "synced": ("✓", "good"),
     "pending": ("↑", "warn"),
@@ -117,11 +118,11 @@ class Hints(Widget):
                 shown.setdefault(active.binding.action, active)
         hints = [
             (active.node is self.app, self._hint(active.binding))
-            for active in sorted(shown.values(), key=lambda a: a.binding.action == "cancel")
+            for active in sorted(shown.values(), key=_place)
         ]
         # The app's own keys lead to all the others, so the page's last ones give way to them.
-        while sum(hint.cell_len + 2 for _app, hint in hints) > self.size.width + 2 and (
-            own := [n for n, (everywhere, _hint) in enumerate(hints) if not everywhere]
+        while (own := [n for n, (everywhere, _hint) in enumerate(hints) if not everywhere]) and (
+            len(own) > MOST_HINTS or sum(h.cell_len + 2 for _app, h in hints) > self.size.width + 2
         ):
             del hints[own[-1]]
         return Text("  ").join(hint for _app, hint in hints)
@@ -129,6 +130,14 @@ class Hints(Widget):
     def _hint(self, key: Binding) -> Text:
         hint = Text.assemble((self.app.get_key_display(key), "key"), f" {key.description}")
         return clickable(hint, f"app.simulate_key({key.key!r})")
+
+
+def _place(active: ActiveBinding) -> tuple[bool, int, int]:
+    """From the focus outwards, as declared: Textual lists a remapped key last."""
+    declared = [getattr(each, "action", "") for each in active.node.BINDINGS]
+    action = active.binding.action
+    order = declared.index(action) if action in declared else len(declared)
+    return action == "cancel", -len(active.node.ancestors), order
 
 
 class Footer(Widget):

@@ -11,6 +11,8 @@ from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from circle_tui.i18n import _
+
 # This many lines are laid out at once, so that a dialog around a short text has its true height.
 EAGER_LINES = 80
 DIALOG_FRAME = 8
@@ -30,10 +32,12 @@ def block(content: RenderableType = "") -> Block:
 
 class Reader(ScrollView, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("j", "scroll_down", show=False),
-        Binding("k", "scroll_up", show=False),
-        Binding("g", "scroll_home", show=False),
-        Binding("end,G", "end", show=False),
+        Binding("down,j", "scroll_down", _("Down"), show=False),
+        Binding("up,k", "scroll_up", _("Up"), show=False),
+        Binding("pagedown", "page_down", _("A page down"), show=False),
+        Binding("pageup", "page_up", _("A page up"), show=False),
+        Binding("home,g", "scroll_home", _("To the top"), show=False),
+        Binding("end,G", "end", _("To the end"), show=False),
     ]
 
     def __init__(
@@ -68,6 +72,10 @@ class Reader(ScrollView, can_focus=True):
         self._measure()
         self._arrange()
         self.refresh(layout=True)
+
+    def lay_out_again(self) -> None:
+        self._laid_out = {}
+        self.refresh()
 
     def on_resize(self) -> None:
         self._arrange()

@@ -12,6 +12,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from circle_tui.i18n import _
 from circle_tui.screens.shell import shell
 
 T = TypeVar("T")
@@ -26,13 +27,13 @@ class Rows(ScrollView, Generic[T], can_focus=True):
 
     COMPONENT_CLASSES: ClassVar[set[str]] = {"rows--cursor"}
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "step(1)", show=False),
-        Binding("up,k", "step(-1)", show=False),
-        Binding("pagedown", "leaf(1)", show=False),
-        Binding("pageup", "leaf(-1)", show=False),
-        Binding("end,G", f"step({FAR})", show=False),
-        Binding("home,g", f"step({-FAR})", show=False),
-        Binding("enter", "choose", show=False),
+        Binding("down,j", "step(1)", _("Down"), show=False),
+        Binding("up,k", "step(-1)", _("Up"), show=False),
+        Binding("pagedown", "leaf(1)", _("A page down"), show=False),
+        Binding("pageup", "leaf(-1)", _("A page up"), show=False),
+        Binding("end,G", f"step({FAR})", _("To the end"), show=False),
+        Binding("home,g", f"step({-FAR})", _("To the top"), show=False),
+        Binding("enter", "choose", _("Open"), show=False),
     ]
 
     @dataclass

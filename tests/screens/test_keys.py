@@ -1,0 +1,105 @@
+"""Help, the palette, Find, and the settings that change keys and colours."""
+
+import re
+import tomllib
+
+from circle_tui.screens import app, keys
+from circle_tui.screens.pages.settings import ABOUT
+from circle_tui.services import browse, proposals, sessions, settings
+from circle_tui.store import sessions as stored
+from tests.support import note
+
+
+def test_the_settings_page_has_every_setting_and_the_default_keys_are_valid():
+    assert {*ABOUT, "keys"} == set(settings.Settings._fields)
+    tables = app.CircleApp.key_tables()
+    defaults = {id: keys.spelled(each) for id, each in keys.remappable(*tables).items()}
+    assert keys.keymap(defaults, tables)[1] == {}
+
+
+async def test_help_follows_the_focus(person):
+    await person.type("?")
+    assert "A page down" in person.sees
+    assert not re.search("space +Fold", person.sees)
+    await person.matches_picture()
+    await person.press("escape", "left", "?")
+    assert re.search("space +Fold", person.sees)
+    await person.type("\x1bn", "f1")
+    assert "Open in $EDITOR" in person.sees
+    assert "Commands" not in person.sees
+
+
+async def test_the_palette_offers_what_applies_and_mends_a_typo(person):
+    await person.type("5/")
+    assert "/knowledge rename" not in person.sees
+    await person.matches_picture()
+    await person.type("reject\n")
+    assert await proposals.count(person.app.home) == 2
+
+    await person.type('/knowlege serach "two  spaces" C:\\notes\\a.md')
+    assert "Did you mean /knowledge search?" in person.sees
+    await person.type("\n")
+    assert person.app.page.query_box.value == '"two  spaces" C:\\notes\\a.md'
+
+
+async def test_one_key_finds_notes_sessions_and_proposals(person):
+    home = person.app.home
+
+    def talked(db):
+        session = stored.create(db, 1, "Flaky test", "ada", "/")
+        stored.append(db, 1, session.id, "agent", "ada", "It only fails on staging.")
+
+    await home.store.write(talked)
+    await person.press("6", "ctrl+f")
+    await person.type("stagi")
+    assert all(kind in person.sees for kind in ("· Note", "· Entry", "· Proposal", "· Session"))
+    await person.matches_picture()
+    await person.type("ng fails only", "down", "down", "down", "enter")
+    assert person.app.page.row.session == (await sessions.listing(home))[0]
+    await person.press("ctrl+f")
+    await person.type("migrat\n")
+    assert "Migrations" in (await browse.read(home, person.app.selected.id)).text
+
+
+async def test_keys_and_theme_are_changed_and_a_mistake_names_its_line(home, using):
+    await note(home, "/a.md", "# Alpha\n")
+    file = home.path / "settings.toml"
+    file.write_text('# mine\n[keys]\n"knowledge edit" = "ctrl+e"\n"knowledge rename" = "n"\n')
+    async with using(home) as person:
+        assert "The settings file has a mistake" in person.sees
+        await person.type("e")
+        assert "^e Edit" in person.sees
+        assert len(person.app.screen_stack) == 1
+        await person.press("ctrl+e")
+        assert "Open in $EDITOR" in person.sees
+        await person.type("\x1b,")
+        assert person.app.mistakes[0].message.endswith(
+            "line 4: `knowledge rename` cannot have the key of `knowledge new`."
+        )
+        await person.app.page.items.find((True, "knowledge rename"))
+        await person.type("\nctrl+m\n")
+        assert "cannot have ctrl+m" in person.sees
+        await person.press("ctrl+u")
+        await person.type("f2\ng\nj\n")
+        await person.matches_picture()
+        await person.press("1", "f2")
+        assert "Rename" in person.sees
+    chosen = {"knowledge edit": "ctrl+e", "knowledge rename": "f2"}
+    assert tomllib.loads(file.read_text()) == {"theme": "light", "keys": chosen}
+    assert "# mine" in file.read_text()
+
+
+async def test_light(machines, using):
+    async with using(machines[0]) as person:
+        await person.type("/knowledge read /Runbooks/Staging.md\n8,\nj\n")
+        for tab in "1258":
+            await person.type(tab)
+            await person.matches_picture()
+
+
+async def test_no_color(machines, using, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with using(machines[0]) as person:
+        for typed in ["sstaging\n", "8"]:
+            await person.type(typed)
+            await person.matches_picture()
