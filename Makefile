@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c const
 VECTORS ?= ../shared/sync-v1/vectors
 DATA ?= ../shared
 
-.PHONY: run demo test postgresql check conformance outside snapshots bench simulate constraints
+.PHONY: run demo test postgresql check conformance outside snapshots translations bench simulate constraints
 
 run: $(VENV)/app
 	@$(BIN)/circle
@@ -39,6 +39,9 @@ outside: $(VENV)/dev
 
 snapshots: $(VENV)/dev
 	$(BIN)/pytest -q tests/screens --snapshot-update
+
+translations: $(VENV)/dev
+	@$(BIN)/python -m tests.translations $(FROM)
 
 bench: $(VENV)/dev
 	$(BIN)/python -m tests.benchmarks --data $(DATA) $(ARGS)

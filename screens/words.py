@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from rich.cells import set_cell_size
 from rich.text import Text
 
 from circle_tui.checks.text import printable
@@ -12,6 +13,8 @@ from circle_tui.services import labels
 from circle_tui.services.activity import Activity
 from circle_tui.services.browse import Item, Revision
 from circle_tui.services.drops import Trend
+from circle_tui.services.naming import ACTIONS as ACTIONS
+from circle_tui.services.naming import word
 from circle_tui.services.search import Hit
 
 # Each state has a sign of its own, so that none is told by colour alone.
@@ -41,19 +44,6 @@ KINDS = {
     "memory": _("Memory"),
     "pack": _("Pack"),
 }
-ACTIONS = {
-    "created": _("Created"),
-    "edited": _("Edited"),
-    "renamed": _("Renamed"),
-    "moved": _("Moved"),
-    "enabled": _("Enabled"),
-    "disabled": _("Disabled"),
-    "deleted": _("Deleted"),
-    "restored": _("Restored"),
-    "resolved": _("Settled"),
-    "marked": _("Marked"),
-    "anchored": _("Re-anchored"),
-}
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -80,19 +70,19 @@ def sign(item: Item) -> Text:
 
 
 def status(item: Item) -> Text:
-    symbol, style, word = _STATUS[item.status]
-    return Text(f"{symbol} {word}" if word else "", style)
+    symbol, style, name = _STATUS[item.status]
+    return Text(f"{symbol} {name}" if name else "", style)
 
 
 def standing(item: Item) -> Text:
     """A review that is due, and its layer unless that is the one most items are in."""
     due = Text(_("Review due"), "warn") if labels.is_due(item) else ""
-    return dotted(due, (item.layer != "personal" and item.layer) or "")
+    return dotted(due, word(item.layer or "") if item.layer != "personal" else "")
 
 
 def trend(each: Trend) -> Text:
     bars = each.sparkline, "warn" if each.dropped[-1] else "muted"
-    return Text.assemble(f"{each.layer:11}", bars, "  ", (each.summary, "muted"))
+    return Text.assemble(set_cell_size(word(each.layer), 11), bars, "  ", (each.summary, "muted"))
 
 
 def titled(item: Item) -> Text:
@@ -103,13 +93,16 @@ def matched(hit: Hit) -> Text:
     if not hit.snippet.marks:
         return dotted(hit.item.path, standing(hit.item))
     found = line(hit.snippet.text, "muted", hit.snippet.marks)
+    text, title = hit.snippet.text, f"{hit.item.title} "
+    heading = len(text) - len(text.lstrip("# "))
+    body = heading + len(title) if text.startswith(title, heading) else 0  # the title is in view
     # The list is narrow, so the line starts just before the first match.
-    start = max(hit.snippet.marks[0][0] - 10, 0)
-    return Text.assemble(("…" * bool(start), "muted"), found[start:])
+    start = max(next((at for at, _end in hit.snippet.marks if at >= body), 0) - 10, body)
+    return Text.assemble(("…" * (start > body), "muted"), found[start:])
 
 
 def when(at: float | None) -> str:
-    return "" if at is None else f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M}"
+    return _("time unknown") if at is None else f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M}"
 
 
 def made(revision: Revision) -> Text:
@@ -122,6 +115,12 @@ def logged(entry: Activity) -> Text:
 
 def keyed(key: str, does: str) -> Text:
     return Text.assemble((key, "key"), "  ", does)
+
+
+def vacant(state: str, purpose: str, *keys: tuple[str, str]) -> Text:
+    """For an empty list: what belongs in it, and the keys that fill it."""
+    lines = [Text(state, "bold"), Text(purpose, "muted"), Text(), *(keyed(*each) for each in keys)]
+    return Text("\n").join(lines)
 
 
 def gauge(name: str, share: float) -> Text:

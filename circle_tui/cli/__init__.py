@@ -2,18 +2,22 @@
 
 import gc
 import io
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
 
-from circle_tui.cli import guard
+from circle_tui.cli import guard, start
 from circle_tui.cli.common import FOLDER, PROFILE, report
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 COMMANDS = {
     "demo": "app:demo",
@@ -32,6 +36,7 @@ COMMANDS = {
     "mv": "write:mv",
     "rm": "write:rm",
     "restore": "write:restore",
+    "undo": "write:undo",
     "memory": "memory:memory",
     "pack": "pack:pack",
     "context": "context:context",
@@ -63,11 +68,44 @@ COMMANDS = {
     "outcome": "lint:outcome",
     "promote": "lint:promote",
     "doctor": "doctor:doctor",
+    "settings": "settings:settings",
+    "completion": "completion:completion",
     "hub": "hub:hub",
 }
 
 
+def _help(ctx: click.Context) -> str:
+    from circle_tui.cli.help import page
+
+    return page(ctx)
+
+
+def _equip(command: click.Command) -> click.Command:
+    """Give it and all below it Circle's help page and, when a shell asks, its completions."""
+    command.get_help = _help  # type: ignore[method-assign]
+    if "_CIRCLE_COMPLETE" in os.environ:
+        from circle_tui.cli.completion import attach
+
+        attach(command)
+    for below in getattr(command, "commands", {}).values():
+        _equip(below)
+    return command
+
+
 class Circle(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        start.prepare(ctx, args)
+        return super().parse_args(ctx, args)
+
+    def get_help(self, ctx: click.Context) -> str:
+        return _help(ctx)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        names = [CompletionItem(name) for name in COMMANDS if name.startswith(incomplete)]
+        return names + click.Command.shell_complete(self, ctx, incomplete)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -75,14 +113,17 @@ class Circle(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module, name = COMMANDS[cmd_name].split(":")
-        command: click.Command = getattr(import_module(f"{__name__}.{module}"), name)
-        return command
+        return _equip(getattr(import_module(f"{__name__}.{module}"), name))
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        name, command, rest = super().resolve_command(ctx, args)
-        guard.admit([name or ""], command, rest)
+        try:
+            name, command, rest = super().resolve_command(ctx, args)
+        except click.NoSuchCommand as error:
+            raise click.NoSuchCommand(error.command_name, None, COMMANDS, ctx) from None
+        if not ctx.resilient_parsing:
+            guard.admit([name or ""], command, rest)
         return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:

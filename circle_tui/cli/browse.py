@@ -7,10 +7,11 @@ import click
 
 from circle_tui.checks.text import printable
 from circle_tui.cli.common import emit, in_home, tell, wants_json
-from circle_tui.cli.display import current_folder, iso, line, pairs, when
+from circle_tui.cli.display import current_folder, iso, line, pairs, row, when
+from circle_tui.cli.tables import emit_table
 from circle_tui.i18n import _, ngettext
 from circle_tui.search import spans
-from circle_tui.services import browse, evidence, labels, links
+from circle_tui.services import browse, evidence, labels, links, naming
 from circle_tui.services import search as searching
 from circle_tui.services.addresses import HUB_ADDRESS, is_address
 from circle_tui.services.home import Home
@@ -31,11 +32,15 @@ async def ls(home: Home, folder: str, recursive: bool, trash: bool) -> None:
         entries = [item for item in found if item.kind == "entry"]
         caveats = await evidence.caveats(home, entries, current_folder())
         members = [item.json() | _given(caveat=caveats.get(item.id)) for item in found]
-        return emit(members, "\n".join(line(item, caveats.get(item.id)) for item in found))
+        text = "\n".join(line(item, caveats.get(item.id)) for item in found)
+        rows = (row(item, caveats.get(item.id)) for item in found)
+        return emit_table(members, text, [_("Path"), _("Statement"), _("Status")], rows)
     # Several may have had one path, and then the time and the id tell them apart.
     found = await browse.trash(home)
     lines = [f"{item.id}  {when(item.at):16}  {item.label}" for item in found]
-    emit([item.json() for item in found], "\n".join(lines))
+    deleted = ([item.id, when(item.at), item.label] for item in found)
+    headings = [_("Id"), _("Deleted"), _("Name")]
+    emit_table([item.json() for item in found], "\n".join(lines), headings, deleted)
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -103,7 +108,9 @@ async def search(
     else:
         for n, hit in enumerate(results.hits):
             if by_layer and (not n or hit.item.layer != results.hits[n - 1].item.layer):
-                click.secho("\n" * bool(n) + f"{hit.item.layer or _('other')}:", bold=True)
+                click.secho(
+                    "\n" * bool(n) + f"{naming.word(hit.item.layer or 'other')}:", bold=True
+                )
             part = f"  § {hit.part.label}  {hit.address}" if hit.part else ""
             heading = printable(line(hit.item, caveats.get(hit.item.id)) + part)
             click.echo(click.style(heading, fg="cyan") + f"\n  {_marked(hit.snippet)}")
@@ -185,12 +192,13 @@ async def show(home: Home, ref: str, raw: bool, revision: str | None) -> None:
 @in_home
 async def history(home: Home, ref: str) -> None:
     """List an item's revisions, newest first."""
-    members, lines = [], []
+    members, lines, changes = [], [], []
     for id, parents, origin, action, path in await browse.history(home, ref):
         more = {"action": action, "path": path, "device": origin.device}
         members.append({"revision": id, "parents": parents, "at": iso(origin.at)} | more)
         lines.append(f"{id[:12]}  {when(origin.at):16}  {action:8}  {origin.author}")
-    emit(members, "\n".join(lines))
+        changes.append([id[:12], when(origin.at), naming.ACTIONS[action], origin.author])
+    emit_table(members, "\n".join(lines), [_("Revision"), _("When"), _("Change"), _("By")], changes)
 
 
 def _given(**members: Any) -> dict[str, Any]:

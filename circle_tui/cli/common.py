@@ -74,12 +74,16 @@ def wants_json() -> bool:
     return bool(_given("json"))
 
 
-def home_path() -> Path:
+def named_home() -> Path:
     from circle_tui.services.home import locate
 
     # A home typed in full is meant as it stands: an agent set up with one may inherit any variable.
     inherited = None if _given("home") else _given("inherited_profile")
-    home = locate(_given("home") or _given("inherited_home"), _given("profile") or inherited)
+    return locate(_given("home") or _given("inherited_home"), _given("profile") or inherited)
+
+
+def home_path() -> Path:
+    home = named_home()
     guard.admit_home(home)
     return home
 
@@ -95,7 +99,7 @@ def in_home(
 
         from circle_tui.services.home import open_home
 
-        _check_text(kwargs)
+        check_text(kwargs)
 
         async def in_open_home() -> None:
             async with open_home(home_path()) as home:
@@ -114,7 +118,7 @@ def in_home(
     return json_option(home_options(run))
 
 
-def _check_text(arguments: dict[str, Any]) -> None:
+def check_text(arguments: dict[str, Any]) -> None:
     """Paths and open files are no text, and may be named by any bytes."""
     try:
         json.dumps(arguments, ensure_ascii=False, default=lambda _other: None).encode()

@@ -9,16 +9,33 @@ import click
 from circle_tui.cli.common import emit
 from circle_tui.i18n import _
 from circle_tui.services.browse import Item
+from circle_tui.services.naming import word
 
 
 def line(item: Item, caveat: str | None = None) -> str:
     """A caveat takes the place of the status."""
-    status = f"{item.status}: {item.reason.replace('_', ' ')}" if item.reason else item.status
-    status = caveat or (status if item.lifecycle == "current" else item.lifecycle)
+    status = caveat or _status(item)
     if item.kind == "entry":
         return f"{item.path}  {item.label}  [{status}]  {item.id}"
-    path = item.path.rstrip("/") + "/" if item.kind == "folder" else item.path
-    return path if status == "current" else f"{path}  [{status}]"
+    return f"{_path(item)}  [{status}]" if status else _path(item)
+
+
+def row(item: Item, caveat: str | None = None) -> list[str]:
+    """What names it, an entry's statement, and its status."""
+    named = [item.id, item.label] if item.kind == "entry" else [_path(item), ""]
+    return [*named, caveat or _status(item)]
+
+
+def _path(item: Item) -> str:
+    return item.path.rstrip("/") + "/" if item.kind == "folder" else item.path
+
+
+def _status(item: Item) -> str:
+    if item.lifecycle != "current":
+        return word(item.lifecycle)
+    if item.reason:
+        return f"{word(item.status)}: {word(item.reason)}"
+    return "" if item.status == "current" else word(item.status)
 
 
 def current_folder() -> Path | None:

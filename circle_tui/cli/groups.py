@@ -9,6 +9,7 @@ import click
 from circle_tui.cli import jobs
 from circle_tui.cli.common import FOLDER, confirm, emit, in_home, tell, yes_option
 from circle_tui.cli.display import current_folder, when
+from circle_tui.cli.tables import emit_table
 from circle_tui.i18n import _
 from circle_tui.services import group_plans, groups, job_running, sessions
 from circle_tui.services.groups import Report
@@ -75,10 +76,11 @@ async def list_(home: Home, limit: int) -> None:
     found = await groups.latest(home, limit + 1)
     reports = [(session, await groups.report(home, session.id)) for session in found[:limit]]
     lines = [f"{s.id}  {when(s.at)}  {report.label}  {s.title}" for s, report in reports]
-    if len(found) > limit:
-        lines.append(_("There are older ones: raise --limit."))
+    more = _("There are older ones: raise --limit.") if len(found) > limit else ""
+    text = "\n".join([*lines, more]).rstrip("\n") or _("There are no groups.")
+    rows = ([s.id, when(s.at), report.label, s.title] for s, report in reports)
     value = [_members(session.id, report) for session, report in reports]
-    emit(value, "\n".join(lines) or _("There are no groups."))
+    emit_table(value, text, [_("Id"), _("When"), _("Status"), _("Title")], rows, more)
 
 
 async def _follow(home: Home, id: int) -> None:

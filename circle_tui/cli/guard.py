@@ -11,7 +11,15 @@ from circle_tui.i18n import _
 # These change no item and send nothing of the person's. A checked run is an agent's to do.
 READS = {
     *("ls", "search", "show", "history", "context", "catalog", "handoff", "mcp", "lint"),
-    *("status", "conflicts", "memory list", "review list", "review show", "pack list"),
+    *(
+        "status",
+        "conflicts",
+        "completion",
+        "memory list",
+        "review list",
+        "review show",
+        "pack list",
+    ),
     *("team ls", "session list", "session search", "session show"),
     *("pack show", "pack run list", "pack run show", "pack run read", "pack run start"),
     *("pack run submit", "pack run end"),

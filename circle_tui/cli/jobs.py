@@ -7,6 +7,7 @@ import click
 
 from circle_tui.cli.common import emit, in_home
 from circle_tui.cli.display import iso, when
+from circle_tui.cli.tables import emit_table
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.services import jobs
@@ -28,9 +29,11 @@ async def list_(home: Home, limit: int) -> None:
     """List the latest jobs."""
     found = await jobs.latest(home, limit + 1)
     lines = [f"{j.id}  {when(j.at)}  {jobs.label(j)}  {j.title}" for j in found[:limit]]
-    if len(found) > limit:
-        lines.append(_("There are older ones: raise --limit."))
-    emit(list(map(members, found[:limit])), "\n".join(lines) or _("There are no jobs."))
+    more = _("There are older ones: raise --limit.") if len(found) > limit else ""
+    text = "\n".join([*lines, more]).rstrip("\n") or _("There are no jobs.")
+    rows = ([j.id, when(j.at), jobs.label(j), j.title] for j in found[:limit])
+    headings = [_("Id"), _("When"), _("Status"), _("Title")]
+    emit_table(list(map(members, found[:limit])), text, headings, rows, more)
 
 
 @job.command()

@@ -9,8 +9,9 @@ from typing import BinaryIO
 
 import click
 
-from circle_tui.cli.common import FOLDER, NamedPath, emit, in_home
-from circle_tui.cli.display import line
+from circle_tui.cli.common import FOLDER, NamedPath, in_home
+from circle_tui.cli.display import line, row
+from circle_tui.cli.tables import emit_table
 from circle_tui.cli.write import file_option, save, written
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
@@ -90,7 +91,8 @@ async def list_(home: Home) -> None:
         for item in found.items
         for filing in [memories.filed_under(item)]
     ]
-    emit(listed, "\n".join([*map(line, found.items), found.usage]))
+    text = "\n".join([*map(line, found.items), found.usage])
+    emit_table(listed, text, [_("Path"), "", _("Status")], map(row, found.items), found.usage)
 
 
 @memory.command()

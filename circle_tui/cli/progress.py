@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from circle_tui.checks.text import printable
+
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
@@ -11,14 +13,14 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         yield lambda label, done, total: None
         return
     from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
-    columns = "{task.description}", BarColumn(), MofNCompleteColumn()
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
     bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     task = bar.add_task("")
 
     def show(label: str, done: int, total: int) -> None:
-        bar.update(task, description=label, completed=done, total=total)
+        bar.update(task, description=printable(label), completed=done, total=total)
         (bar.start if done < total else bar.stop)()
 
     try:

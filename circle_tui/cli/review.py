@@ -6,6 +6,7 @@ import click
 
 from circle_tui.cli.common import ask, at_terminal, emit, in_home, tell
 from circle_tui.cli.display import emit_item, iso, when
+from circle_tui.cli.tables import emit_table
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.services import memory, proposals
@@ -26,7 +27,9 @@ async def list_(home: Home) -> None:
     """List what waits for your decision."""
     found = await proposals.waiting(home)
     lines = [f"{w.id}  {when(w.at)}  {w.author}  {' '.join(w.title.split())}" for w in found]
-    emit(list(map(_members, found)), "\n".join(lines) or _("Nothing is waiting."))
+    text = "\n".join(lines) or _("Nothing is waiting.")
+    rows = ([w.id, when(w.at), w.author, w.title] for w in found)
+    emit_table(list(map(_members, found)), text, [_("Id"), _("When"), _("By"), _("Title")], rows)
 
 
 @review.command()

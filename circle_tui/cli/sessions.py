@@ -6,6 +6,7 @@ import click
 
 from circle_tui.cli.common import confirm, emit, in_home, tell, yes_option
 from circle_tui.cli.display import iso, when
+from circle_tui.cli.tables import emit_table
 from circle_tui.i18n import _
 from circle_tui.services import sessions
 from circle_tui.services.home import Home
@@ -27,7 +28,9 @@ def session() -> None:
 async def list_(home: Home, archived: bool, limit: int) -> None:
     """List sessions, the latest first."""
     found = await _at_most(home, "", archived, limit)
-    emit(list(map(_members, found)), "\n".join(map(_line, found)) or _("There is no session."))
+    text = "\n".join(map(_line, found)) or _("There is no session.")
+    rows = ([s.id, when(s.at), s.agent, s.title] for s in found)
+    emit_table(list(map(_members, found)), text, [_("Id"), _("When"), _("Agent"), _("Title")], rows)
 
 
 @session.command()

@@ -179,6 +179,25 @@ async def restore(home: Home, ref: str, revision: str | None) -> None:
     await save(home, await trash.restore(home, ref, revision))
 
 
+@click.command()
+@yes_option
+@in_home
+async def undo(home: Home) -> None:
+    """Take back the last change made on this device. Undoing again brings it back."""
+    from circle_tui.services.undo import plan
+
+    planned = await plan(home)
+    effects, more = await changes.preview(home, planned.change)
+    lines = [
+        f"  {e.action:9} {e.was + ' → ' if e.was else ''}{e.path}"
+        + f"  “{e.title}”" * (e.kind == "entry")
+        for e in effects
+    ]
+    lines += [_("  and {more:,} more").format(more=more)] * bool(more)
+    confirm("\n".join([*lines, *planned.remarks]), _("Undo the last change like this?"))
+    await save(home, planned.change)
+
+
 async def save(home: Home, change: Change) -> None:
     """Apply a change and print its item. Past the memory limits, offer to keep it disabled.
 
