@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from textual.binding import Binding, BindingType
+from textual.binding import ActiveBinding, Binding, BindingType
 from textual.dom import DOMNode
 from textual.keys import Keys
 
@@ -33,10 +33,18 @@ def title(binding: Binding) -> str:
     return COMMANDS[binding.tooltip].help if binding.tooltip else binding.description
 
 
+def place(active: ActiveBinding) -> tuple[bool, int, int]:
+    """From the focus outwards, as declared: Textual lists a remapped key last."""
+    declared = [getattr(each, "action", "") for each in active.node.BINDINGS]
+    action = active.binding.action
+    order = declared.index(action) if action in declared else len(declared)
+    return action == "cancel", -len(active.node.ancestors), order
+
+
 def offers(app: Shell) -> list[Offer]:
     """From the focus outwards. Keys that do the same thing are one offer."""
     found: dict[tuple[str, DOMNode], Offer] = {}
-    for node, binding, enabled, _tooltip in app.screen.active_bindings.values():
+    for node, binding, enabled, _tooltip in sorted(app.screen.active_bindings.values(), key=place):
         if enabled and binding.action in _own_actions(node) and (said := title(binding)):
             shown = app.get_key_display(binding)
             if (same := found.get((said, node))) and shown not in same.keys:

@@ -38,8 +38,8 @@ class CommandLine(Dialog[str | keys.Offer]):
         self._keys = {offer.command: offer.keys for offer in offers if offer.command}
         self._actions = [o for o in offers if o.node is app.screen and _is_worth_listing(o)]
         applying = [found.name for found in commands.listed() if commands.applies(app, found)]
-        # What this page has keys for comes first.
-        self._applying = list(dict.fromkeys([*self._keys, *applying]))
+        # What this page has keys for comes early; but first, for a stray Enter, something harmless.
+        self._applying = list(dict.fromkeys(["find", *self._keys, *applying]))
         self._typed = Input("/", select_on_focus=False)
         self._choices: Rows[Choice] = Rows(lambda choice: [choice.shown])
         self._choices.can_focus = False
@@ -72,7 +72,11 @@ class CommandLine(Dialog[str | keys.Offer]):
         letters = typed.strip().removeprefix("/").casefold()
         if not letters:
             found = [commands.COMMANDS[name] for name in self._applying]
-            return [*map(_action, self._actions), *map(self._command, found)]
+            return [
+                self._command(found[0]),
+                *map(_action, self._actions),
+                *map(self._command, found[1:]),
+            ]
         found = commands.matching(typed)
         found.sort(key=lambda c: (not c.name.startswith(letters), c.name not in self._applying))
         actions = [_action(each) for each in self._actions if letters in each.title.casefold()]
@@ -80,7 +84,8 @@ class CommandLine(Dialog[str | keys.Offer]):
             meant = Text(_("Did you mean /{name}?").format(name=near.name), "warn")
             rest = typed.split(maxsplit=len(near.name.split()))[len(near.name.split()) :]
             return [Choice(f"/{near.name} {''.join(rest)}", meant)]
-        return [*actions, *map(self._command, found)]
+        named = sum(each.name.startswith(letters) for each in found)  # `/re` is not yet Reject
+        return [*map(self._command, found[:named]), *actions, *map(self._command, found[named:])]
 
     def _command(self, found: commands.Command) -> Choice:
         style = "" if found.name in self._applying else "muted"

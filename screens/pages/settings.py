@@ -72,7 +72,7 @@ class SettingsPage(ListPage):
             for name, about in ABOUT.items()
         ]
         how = _("One key or several, with spaces between: x, X, ctrl+e, f2.")
-        for id, bindings in sorted(keys.remappable(*app.key_tables()).items()):
+        for id, bindings in keys.remappable(*app.key_tables()).items():
             default = keys.spelled(bindings)
             title = _("Key: {action}").format(action=keys.title(bindings[0]))
             rows.append(Row(id, title, how, now.keys.get(id, default), default, is_key=True))
@@ -133,4 +133,4 @@ class SettingsPage(ListPage):
 def _row(row: Row) -> list[Text]:
     value = words.line(row.value or _("none"), "muted" if row.value == row.default else "key")
     changed = _("changed") * (row.value != row.default)
-    return [words.line(row.title), Text("  ") + words.dotted(value, changed)]
+    return [words.line(row.title), Text("  ") + words.dotted(value, changed, row.name * row.is_key)]

@@ -8,6 +8,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from circle_tui.i18n import _
+from circle_tui.screens import keys
 from circle_tui.screens.shell import shell
 from circle_tui.screens.words import line
 
@@ -118,7 +119,7 @@ class Hints(Widget):
                 shown.setdefault(active.binding.action, active)
         hints = [
             (active.node is self.app, self._hint(active.binding))
-            for active in sorted(shown.values(), key=_place)
+            for active in sorted(shown.values(), key=keys.place)
         ]
         # The app's own keys lead to all the others, so the page's last ones give way to them.
         while (own := [n for n, (everywhere, _hint) in enumerate(hints) if not everywhere]) and (
@@ -130,14 +131,6 @@ class Hints(Widget):
     def _hint(self, key: Binding) -> Text:
         hint = Text.assemble((self.app.get_key_display(key), "key"), f" {key.description}")
         return clickable(hint, f"app.simulate_key({key.key!r})")
-
-
-def _place(active: ActiveBinding) -> tuple[bool, int, int]:
-    """From the focus outwards, as declared: Textual lists a remapped key last."""
-    declared = [getattr(each, "action", "") for each in active.node.BINDINGS]
-    action = active.binding.action
-    order = declared.index(action) if action in declared else len(declared)
-    return action == "cancel", -len(active.node.ancestors), order
 
 
 class Footer(Widget):

@@ -33,7 +33,10 @@ async def test_the_palette_offers_what_applies_and_mends_a_typo(person):
     await person.type("5/")
     assert "/knowledge rename" not in person.sees
     await person.matches_picture()
-    await person.type("reject\n")
+    await person.type("\n\x1b/re")
+    assert re.search(r"▌.*/review", person.sees)
+    assert await proposals.count(person.app.home) == 3
+    await person.type("ject\n")
     assert await proposals.count(person.app.home) == 2
 
     await person.type('/knowlege serach "two  spaces" C:\\notes\\a.md')
