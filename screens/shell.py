@@ -14,6 +14,7 @@ from circle_tui.errors import CircleError
 from circle_tui.screens.pace import PacedApp
 from circle_tui.services import failures, sync
 from circle_tui.services.browse import Item
+from circle_tui.services.drafts import Drafts
 from circle_tui.services.home import Home
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class Shell(PacedApp):
     questions: var[int] = var(0)  # of jobs
     permissions: var[int] = var(0)  # that agents in open chats ask for
     message: var[str] = var("")
+    first_steps: var[frozenset[str]] = var(frozenset())  # those left, in a home that began empty
 
     def __init__(self, home: Home, *, demo: bool = False) -> None:
         super().__init__()
@@ -41,6 +43,8 @@ class Shell(PacedApp):
         self.project = Path.cwd()
         self.mistakes: list[CircleError] = []  # in the settings file
         self.trail: list[str] = []  # the items that links were followed from
+        self.drafts = Drafts(home.path)
+        self.resuming = ""  # the draft that the person has just chosen to go on with
         self.holds_draft = False  # text is back from the person's own editor, and not yet saved
 
     @property
@@ -57,9 +61,11 @@ class Shell(PacedApp):
         await super().on_event(event)
 
     async def go(self, page: type[P]) -> P:
-        if self.current_mode != page.NAME:
+        if self.current_mode == page.NAME:
+            await self.catch_up()
+        else:
             await self.switch_mode(page.NAME)
-        await self.page.load()
+            await self.page.load()
         return cast(P, self.page)
 
     def work(self, flow: Callable[..., Awaitable[object]], *arguments: Any) -> None:
@@ -96,10 +102,12 @@ class Shell(PacedApp):
 
     async def ask(self, dialog: "Dialog[T]") -> T | None:
         """From within `work`: show `dialog`, and give its answer; None if it was dismissed."""
+        await dialog.opening(self)
         await self.push_screen(dialog)
         self.busy -= 1
         answer = await dialog.answer  # answering counts this flow as busy again
         await self.pop_screen()
+        await dialog.closed(self)
         return answer
 
     def say(self, message: str) -> None:

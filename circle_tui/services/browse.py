@@ -20,6 +20,7 @@ from circle_tui.store.items import Item as Item
 from circle_tui.store.summary import own_data
 
 SHORTEST_REVISION = 6
+_FOLDERS = f"SELECT i.rowid FROM items i WHERE {items.IS_FOLDER}"
 
 
 class Quotation(NamedTuple):
@@ -81,11 +82,32 @@ def contents(db: Db, folder: str | None, limit: int, offset: int = 0) -> list[It
 
     With no folder, of everything in the home, the latest change first.
     """
+    # What is skipped is only counted, and never joined to its folder.
+    page = "i.rowid IN (SELECT rowid FROM items i WHERE {0} {1} LIMIT ? OFFSET ?) {1}"
     if folder is None:
-        where = "+i.live AND i.kind <> 'folder' ORDER BY i.n DESC"
-        return items.select(db, f"{where} LIMIT ? OFFSET ?", limit, offset)
-    where = f"i.folder = ? AND i.live AND i.kind <> 'folder' {items.BY_NAME}"
-    return items.select(db, f"{where} LIMIT ? OFFSET ?", folder, limit, offset)
+        where = page.format("+i.live AND i.kind <> 'folder'", "ORDER BY i.n DESC")
+        return items.select(db, where, limit, offset)
+    where = page.format(f"i.folder = ? AND i.live AND i.rowid NOT IN ({_FOLDERS})", items.BY_NAME)
+    return items.select(db, where, folder, limit, offset)
+
+
+@reads
+def count(db: Db, folder: str | None, before: Item | None = None) -> int:
+    """How many `contents` has in all, or in a folder ahead of one item."""
+    if folder is None:
+        return _count(db, "i.folder IS NOT NULL")
+    if before is None:
+        return _count(db, "i.folder = ?", folder)
+    name, n = db.run("SELECT name, rowid FROM items WHERE id = ?", before.id).fetchone() or ("", 0)
+    ahead = "i.name <= ?2 COLLATE NOCASE AND (i.name < ?2 COLLATE NOCASE OR i.rowid < ?3)"
+    return _count(db, f"i.folder = ?1 AND {ahead}", folder, name, n)
+
+
+def _count(db: Db, where: str, *values: Any) -> int:
+    """Folders are taken off afterwards, so that the indexes alone answer."""
+    live = f"SELECT count(*) FROM items i INDEXED BY items_live WHERE i.live AND {where}"
+    folders = f"SELECT count(*) FROM items i INDEXED BY items_rare WHERE i.live AND {where}"
+    return int(db.value(live, *values) - db.value(f"{folders} AND {items.IS_FOLDER}", *values))
 
 
 @reads

@@ -96,6 +96,7 @@ async def setup_(app: Shell, name: str) -> None:
         plan = await asyncio.to_thread(setup.plan, app.home, chosen)
         if await _agreed(app, plan.edits):
             await asyncio.to_thread(setup.apply, plan)
+            app.first_steps -= {"setup"}
             await app.ask(Notice(_("Set up"), Text(plan.agent.advice)))
 
 

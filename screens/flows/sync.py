@@ -26,6 +26,7 @@ async def resolve(app: Shell, ref: str) -> None:
     page = await app.go(ConflictsPage)
     if item and await page.items.find(item.id):
         await page.show_selected()
+        page.read()
 
 
 @command("knowledge status", "", _("See how sync stands"))

@@ -4,24 +4,22 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from rich.text import Text
-from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Horizontal, Vertical
 
 from circle_tui.i18n import _, ngettext
 from circle_tui.screens import words
-from circle_tui.screens.pages.base import ListPage, key
+from circle_tui.screens.pages.base import key
+from circle_tui.screens.pages.beside import ReaderPage
 from circle_tui.screens.pages.sessions import SESSION_TABS
 from circle_tui.screens.shell import shell
-from circle_tui.screens.widgets import transcript
+from circle_tui.screens.widgets import pictures, transcript
 from circle_tui.screens.widgets.bars import SubTabs
-from circle_tui.screens.widgets.reader import Block, Reader, block
-from circle_tui.screens.widgets.rows import Rows
+from circle_tui.screens.widgets.reader import Block, block
 from circle_tui.services import activity, jobs, learning
 from circle_tui.services.jobs import Job
 
 
-class ActivityPage(ListPage):
+class ActivityPage(ReaderPage[Job | None]):
     """Its first row, None, stands for the log."""
 
     NAME = "activity"
@@ -36,13 +34,8 @@ class ActivityPage(ListPage):
     ]
 
     def __init__(self) -> None:
-        super().__init__()
-        self.items: Rows[Job | None] = Rows(_row, lambda job: job and job.id, lines=2, id="items")
-        self._reader = Reader(classes="pane detail")
-
-    def body(self) -> ComposeResult:
-        tabs = SubTabs(SESSION_TABS, self.NAME)
-        yield Horizontal(Vertical(tabs, self.items, id="listing", classes="pane"), self._reader)
+        super().__init__(_row, lambda job: job and job.id, SubTabs(SESSION_TABS, self.NAME))
+        self.items.counted = False
 
     def offers(self, command: str) -> bool:
         states = {
@@ -64,16 +57,16 @@ class ActivityPage(ListPage):
     async def show_selected(self) -> None:
         job = self.items.current
         blocks = _about(job) if job else await self._log()
-        self._reader.border_title = _("Job {n}").format(n=job.id) if job else _("Lately")
-        self._reader.show(blocks, line=None)
-        self.refresh_bindings()
+        self.draw(_("Job {n}").format(n=job.id) if job else _("Lately"), blocks, job and job.id)
 
     async def _log(self) -> list[Block]:
         home = shell(self).home
         days = await activity.by_day(home)
         span = _("Changes in {days} days: {n:,}").format(n=sum(days), days=len(days))
         lines = [
-            Text.assemble((activity.sparkline(days), "key"), "  ", (span, "muted")),
+            Text(span, "heading"),
+            *pictures.columns([n for n in days for _twice in range(2)]),
+            Text(_("today").rjust(2 * len(days)), "muted"),
             words.plain(learning.standing(home)),
             Text(),
             *map(words.logged, await activity.latest(home)),

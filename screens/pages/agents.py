@@ -4,24 +4,22 @@ import shlex
 from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical
 
 from circle_tui.i18n import _
 from circle_tui.screens import words
-from circle_tui.screens.pages.base import ListPage, key
+from circle_tui.screens.pages.base import key
+from circle_tui.screens.pages.beside import ReaderPage
 from circle_tui.screens.pages.sessions import SESSION_TABS
 from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets.bars import SubTabs
-from circle_tui.screens.widgets.reader import Reader, block
-from circle_tui.screens.widgets.rows import Rows
+from circle_tui.screens.widgets.reader import block
 
 if TYPE_CHECKING:
     from circle_tui.services.agents import Agent
 
 
-class AgentsPage(ListPage):
+class AgentsPage(ReaderPage["Agent"]):
     NAME = "agents"
     TAB = "session list"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -35,14 +33,9 @@ class AgentsPage(ListPage):
     ]
 
     def __init__(self) -> None:
-        super().__init__()
-        self.items: Rows[Agent] = Rows(_row, lambda agent: agent.name, lines=2, id="items")
-        self._reader = Reader(classes="pane detail")
+        super().__init__(_row, lambda agent: agent.name, SubTabs(SESSION_TABS, self.NAME))
         self._probed: dict[tuple[str, ...], Agent] = {}
-
-    def body(self) -> ComposeResult:
-        tabs = SubTabs(SESSION_TABS, self.NAME)
-        yield Horizontal(Vertical(tabs, self.items, id="listing", classes="pane"), self._reader)
+        self._asked = False
 
     def offers(self, command: str) -> bool:
         return command != "agent remove" or bool(self.items.current and self.items.current.added)
@@ -51,9 +44,10 @@ class AgentsPage(ListPage):
         from circle_tui.services import agents
 
         found = []
+        may_start = self._asked or not shell(self).demo  # a look around starts no program
         for agent in await agents.listing(shell(self).home):
             known = (agent.name, *agent.command)
-            if agent.installed and not agent.hidden and known not in self._probed:
+            if may_start and agent.installed and not agent.hidden and known not in self._probed:
                 self._probed[known] = agent._replace(reason=_("Checking…"))
                 self.run_worker(self._probe(known, agent))
             seen = self._probed.get(known, agent)
@@ -74,11 +68,10 @@ class AgentsPage(ListPage):
             if agent.variables:
                 lines += [Text(), Text(_("Variables that it is given"), "heading")]
                 lines.append(words.plain(", ".join(agent.variables)))
-            self._reader.border_title = words.line(agent.title)
-            self._reader.show(map(block, lines))
-        self.refresh_bindings()
+            self.draw(words.line(agent.title), map(block, lines), agent.name)
 
     def action_again(self) -> None:
+        self._asked = True
         self._probed.clear()
         shell(self).work(self.load)
 

@@ -5,32 +5,26 @@ from collections.abc import Awaitable, Callable
 from typing import ClassVar
 
 from rich.text import Text
-from textual import on
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
 
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.screens import words
-from circle_tui.screens.pages.base import Page
+from circle_tui.screens.pages.beside import ReaderPage
 from circle_tui.screens.saving import save, save_all
 from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets import versions
-from circle_tui.screens.widgets.reader import Reader, block
-from circle_tui.screens.widgets.rows import Rows
 from circle_tui.services import conflicts
 from circle_tui.services.browse import Item
 from circle_tui.services.conflicts import Conflict
 
 
-class ConflictsPage(Page):
+class ConflictsPage(ReaderPage[Item]):
     NAME = "knowledge conflicts"
-    AUTO_FOCUS = "#versions"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "keep(1)", _("Keep"), key_display="a b"),
         *(
-            Binding(letter, f"keep({n})", show=False)
+            Binding(letter, f"keep({n})", _("Keep"), show=False)
             for n, letter in versions.LETTERS.items()
             if n > 1
         ),
@@ -40,24 +34,19 @@ class ConflictsPage(Page):
         Binding("n", "step(1)", _("Next")),
         Binding("M", "merge_all", _("Merge all clean")),
         Binding("p", "step(-1)", _("Previous"), show=False),
-        Binding("escape", "app.do('knowledge list')", show=False),
     ]
 
     def __init__(self) -> None:
-        super().__init__()
-        self.conflict: Conflict | None = None
-        self.items: Rows[Item] = Rows(
+        super().__init__(
             lambda item: [words.titled(item), Text("  ") + words.line(item.path, "muted")],
             lambda item: item.id,
-            lines=2,
-            id="listing",
-            classes="pane",
         )
-        self.items.border_title = _("To settle")
-        self._reader = Reader(id="versions", classes="pane")
-
-    def body(self) -> ComposeResult:
-        yield Horizontal(self.items, self._reader)
+        self.conflict: Conflict | None = None
+        self.listing.border_title = _("To settle")
+        self.items.empty = words.vacant(
+            _("✓ There is nothing to settle."),
+            _("When two machines change the same thing, both versions wait here."),
+        )
 
     @property
     def selected(self) -> Item | None:
@@ -68,19 +57,18 @@ class ConflictsPage(Page):
         await self.show_selected()
 
     async def show_selected(self) -> None:
-        item, was = self.selected, self.conflict
+        item = self.selected
         try:
-            self.conflict = await conflicts.get(shell(self).home, item.id) if item else None
+            conflict = await conflicts.get(shell(self).home, item.id) if item else None
         except CircleError:  # settled elsewhere just now; the list follows in a moment
-            self.conflict = None
-        if self.conflict:
-            blocks = await asyncio.to_thread(versions.blocks, self.conflict)
-            self._reader.show(blocks, line=None if was == self.conflict else 0)
-        else:
-            self._reader.show([block(Text(_("✓ There is nothing to settle."), "good"))])
-        place = _("{n:,} of {total:,}").format(n=self.items.cursor + 1, total=len(self.items.rows))
-        self._reader.border_title = words.dotted(item.label, place) if item else _("Conflicts")
-        self.refresh_bindings()
+            conflict = None
+        blocks = await asyncio.to_thread(versions.blocks, conflict) if conflict else []
+        if item == self.selected:  # else the cursor has moved on meanwhile
+            self.conflict = conflict
+            place = _("{n:,} of {total:,}").format(
+                n=self.items.cursor + 1, total=len(self.items.rows)
+            )
+            self.draw(words.dotted(item.label, place) if item else "", blocks, item and item.id)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         conflict = self.conflict
@@ -96,10 +84,6 @@ class ConflictsPage(Page):
             "edit": has_sides and conflict.item.kind not in ("folder", "pack"),
             "step": len(self.items.rows) > 1,
         }.get(action, True)
-
-    @on(Rows.Moved)
-    def _moved(self) -> None:
-        shell(self).work(self.show_selected)
 
     def action_step(self, by: int) -> None:
         at = self.items.cursor

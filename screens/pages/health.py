@@ -6,20 +6,17 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from rich.table import Column, Table
 from rich.text import Text
-from textual import on
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
 from textual.worker import Worker
 
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.screens import words
 from circle_tui.screens.dialogs.questions import change_blocks
-from circle_tui.screens.pages.base import Page, key
+from circle_tui.screens.pages.base import key
+from circle_tui.screens.pages.beside import ReaderPage
 from circle_tui.screens.shell import shell
-from circle_tui.screens.widgets.reader import Block, Reader, block
-from circle_tui.screens.widgets.rows import Rows
+from circle_tui.screens.widgets.reader import Block, block
 from circle_tui.services import changes, failures
 from circle_tui.services.browse import Item
 
@@ -47,38 +44,27 @@ class Row(NamedTuple):
     of: int = 1
 
 
-class HealthPage(Page):
+class HealthPage(ReaderPage[Row]):
     NAME = "health"
-    AUTO_FOCUS = "#findings"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("f", "health fix", _("Fix")),
+        Binding("o", "open", _("Go to the item")),
         Binding("n", "kind(1)", _("Next kind")),
         Binding("p", "kind(-1)", _("Previous kind"), show=False),
         Binding("a", "everywhere", _("All folders")),
         Binding("r", "again", _("Check again")),
         Binding("c", "clear", _("Empty the log")),
-        Binding("escape", "app.do('knowledge list')", show=False),
     ]
 
     def __init__(self) -> None:
-        super().__init__()
-        self.items: Rows[Row] = Rows(
-            self._draw,
-            lambda row: row.finding and row.finding.id,
-            lines=2,
-            id="findings",
-            classes="pane",
-        )
-        self.items.empty = _("Checking…")
-        self._reader = Reader(id="finding", classes="pane")
+        super().__init__(self._draw, lambda row: row.finding and row.finding.id)
+        self.items.empty, self.items.counted = _("Checking…"), False
+        self.listing.border_title = _("Health")
         self._health: Health | None = None
         self._report: Report | None = None
         self._everywhere = self._outdated = False
         self._checking: Worker[None] | None = None
         self._checked = asyncio.Event()
-
-    def body(self) -> ComposeResult:
-        yield Horizontal(self.items, self._reader)
 
     @property
     def finding(self) -> "Finding | None":
@@ -93,6 +79,7 @@ class HealthPage(Page):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return {
+            "open": bool(self.selected),
             "kind": len(self.items.rows) > 1,
             "everywhere": self._everywhere or bool(self._report and self._report.collections),
             "clear": not self.finding and bool(self._health and self._health.log.totals),
@@ -110,7 +97,7 @@ class HealthPage(Page):
         from circle_tui.services import health, lint
 
         app = shell(self)
-        self.items.border_title = _("Checking…")
+        self.listing.border_subtitle = _("Checking…")
         while self._outdated:
             self._outdated = False
             try:
@@ -122,10 +109,8 @@ class HealthPage(Page):
             for found in map(report.of, lint.KINDS):
                 rows += [Row(each, n, len(found)) for n, each in enumerate(found, 1)]
             self.items.show(rows)
-            await self._show_selected()
-        self.items.border_title = words.dotted(
-            _("Health"), _("{n:,} to look at").format(n=len(self.items.rows) - 1)
-        )
+            await self.show_selected()
+        self.listing.border_subtitle = _("{n:,} to look at").format(n=len(self.items.rows) - 1)
         self._checked.set()
 
     def _draw(self, row: Row) -> list[Text]:
@@ -139,13 +124,12 @@ class HealthPage(Page):
         sound = Text("  " + _("✓ Nothing is degraded"), "good")
         return [Text(_("Recall"), "heading"), said if troubled else sound]
 
-    async def _show_selected(self) -> None:
+    async def show_selected(self) -> None:
         finding = self.finding
         blocks = await self._about(finding) if finding else self._recall()
         if finding is self.finding:  # else the cursor has moved on meanwhile
-            self._reader.border_title = words.line(finding.title if finding else _("Recall"))
-            self._reader.show(blocks)
-        self.refresh_bindings()
+            title = words.line(finding.title if finding else _("Recall"))
+            self.draw(title, blocks, finding and finding.id)
 
     def _recall(self) -> list[Block]:
         from circle_tui.services.health import STATES
@@ -185,18 +169,10 @@ class HealthPage(Page):
                 blocks.append(block(words.refusal(error)))
         return blocks
 
-    @on(Rows.Moved)
-    def _moved(self) -> None:
-        shell(self).work(self._show_selected)
-
-    @on(Rows.Chosen)
-    def _chosen(self) -> None:
+    def action_open(self) -> None:
         from circle_tui.screens.flows.common import reveal_any
 
-        if self.selected:
-            shell(self).work(reveal_any, shell(self), self.selected)
-        else:
-            self.set_focus(self._reader)
+        shell(self).work(reveal_any, shell(self), self.selected)
 
     def action_kind(self, by: int) -> None:
         at = self.items.cursor

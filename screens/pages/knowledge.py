@@ -15,6 +15,7 @@ from circle_tui.screens import words
 from circle_tui.screens.pages.base import key
 from circle_tui.screens.pages.scoped import ScopedPage
 from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets.first_steps import FirstSteps
 from circle_tui.screens.widgets.places import RECENT, TRASH, Places
 from circle_tui.screens.widgets.remote import SearchBox
 from circle_tui.screens.widgets.rows import Rows
@@ -43,6 +44,7 @@ class KnowledgePage(ScopedPage):
         key("S", "knowledge share", _("Share")),
         key("d,delete", "knowledge delete", _("Delete")),
         key("i", "knowledge import", _("Import")),
+        key("A", "setup"),
         key("M", "knowledge mark"),
         key("f", "knowledge filter"),
         key("o", "knowledge group"),
@@ -66,7 +68,7 @@ class KnowledgePage(ScopedPage):
         self.filters = search.EVERYTHING
         self.by_layer = False
         self._remarks = Static(id="remarks")
-        self.query_box = SearchBox(placeholder=_("Search"), id="search")
+        self.query_box = SearchBox(placeholder=_("Search, or ask a question"), id="search")
         self.items: Rows[Hit] = Rows(self._row, lambda hit: hit.item.id, lines=2, id="items")
         self._listing = Vertical(
             self.query_box, self._remarks, self.items, id="listing", classes="pane"
@@ -75,6 +77,7 @@ class KnowledgePage(ScopedPage):
         self._typing = False
 
     def body(self) -> ComposeResult:
+        yield FirstSteps()
         yield Horizontal(self.places, self._listing, self.detail, self.remote)
 
     @property
@@ -106,11 +109,16 @@ class KnowledgePage(ScopedPage):
         place, searching = self.places.place, bool(self.query_box.value.strip())
         title = place.folder.path if place.folder else place.title
         self._listing.border_title = words.line(_("Found") if searching else title)
-        self._listing.border_subtitle = ""
+        self.items.remark = ""
         if not searching:
             self._remarks.display = False
-        self.items.empty = _("Nothing matches.") if searching else _("Nothing here.")
-        await self.items.fill(self._found if searching else self._contents, keep=keep)
+        self.items.empty = _vacant(searching, place is TRASH)
+        total = None
+        if not searching and place is not TRASH:
+            total = await browse.count(shell(self).home, place.folder and place.key)
+        await self.items.fill(self._found if searching else self._contents, keep=keep, total=total)
+        if searching and self.items.rows:
+            shell(self).first_steps -= {"search"}
         await self.show_selected(to_match=not keep)
         self.refresh_bindings()
 
@@ -142,7 +150,7 @@ class KnowledgePage(ScopedPage):
             "{n:,} in conflict left out", "{n:,} in conflict left out", results.left_out
         )
         *named, applies, layer = self.filters
-        self._listing.border_subtitle = words.dotted(
+        self.items.remark = words.dotted(
             Text(left_out.format(n=results.left_out) if results.left_out else "", "warn"),
             _("by layer") if self.by_layer else "",
             *(value or "" for value in [*named, layer]),
@@ -177,7 +185,10 @@ class KnowledgePage(ScopedPage):
             return
         if self.remote.scope or not any(hit.item.id == item.id for hit in self.items.rows):
             await self._go_to((item.folder or RECENT.key) if item.live else TRASH.key)
-        if await self.items.find(item.id):
+        folder, near = self.places.place.folder, None
+        if folder and folder.id == item.folder and self.items.total:
+            near = await browse.count(shell(self).home, folder.id, before=item)
+        if await self.items.find(item.id, near):
             if self.focused is self.places:
                 self.set_focus(self.items)
             await self.show_selected()
@@ -227,6 +238,20 @@ class KnowledgePage(ScopedPage):
             shell(self).work(self.search, "")
         else:
             self.set_focus(self.places)
+
+
+def _vacant(searching: bool, in_trash: bool) -> Text:
+    if searching:
+        keys = ("f", _("Change the filters")), ("esc", _("Clear the search"))
+        return words.vacant(_("Nothing matches."), _("Try fewer words, or other ones."), *keys)
+    if in_trash:
+        return words.vacant(_("The trash is empty."), _("What you delete can be restored here."))
+    return words.vacant(
+        _("Nothing here."),
+        _("Notes belong here, and the entries that quote them."),
+        ("n", _("Write a note")),
+        ("i", _("Import a folder")),
+    )
 
 
 def _opening_line(hit: Hit) -> int:

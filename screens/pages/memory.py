@@ -1,6 +1,5 @@
 """The memories, and how much of their budget they take."""
 
-import math
 from typing import ClassVar
 
 from rich.console import Group
@@ -16,12 +15,13 @@ from circle_tui.screens import words
 from circle_tui.screens.pages.base import key
 from circle_tui.screens.pages.scoped import ScopedPage
 from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets import pictures
 from circle_tui.screens.widgets.places import MINE, Places
 from circle_tui.screens.widgets.rows import Rows
 from circle_tui.services import context, memory
 from circle_tui.services.browse import Item
 
-BAR = 36
+BAR = 30
 
 
 class MemoryPage(ScopedPage):
@@ -47,8 +47,13 @@ class MemoryPage(ScopedPage):
     def __init__(self) -> None:
         super().__init__(Places(_("Scope"), MINE))
         self._team = context.TeamMemory()
-        self.items: Rows[Item] = Rows(self._row, lambda item: item.id, id="items")
-        self.items.empty = _("No memories yet. Press n to write one.")
+        self.items: Rows[Item] = Rows(self._row, lambda item: item.id, lines=2, id="items")
+        self.items.empty = words.vacant(
+            _("No memories yet."),
+            _("A memory is a standing instruction that every agent starts with."),
+            ("n", _("Write one")),
+            ("i", _("Copy in a file, such as AGENTS.md")),
+        )
         self._usage = Static(id="usage")
         self._weights: dict[str, int] = {}
 
@@ -87,7 +92,7 @@ class MemoryPage(ScopedPage):
         memories = await memory.personal(shell(self).home)
         self._weights = memories.weights
         given = await context.session(shell(self).home, shell(self).project, team=self._team)
-        self._usage.update(Group(Text(memories.usage, "muted"), *_budget(given)))
+        self._usage.update(Group(*_budget(given), Text(memories.usage, "muted")))
         self.items.show(memories.items)
         await self.show_selected()
 
@@ -114,12 +119,14 @@ class MemoryPage(ScopedPage):
         filing = memory.filed_under(item)
         only = _("only in {project}").format(project=filing.name) if filing else ""
         weight = _("{n:,} bytes").format(n=size) if size else ""
-        return [words.dotted(words.titled(item), only, weight)]
+        state = "" if item.status == "enabled" else words.status(item).plain[2:]
+        return [words.titled(item), Text("  ") + words.dotted(state, weight, only)]
 
 
 def _budget(given: context.Context) -> list[Text]:
     cut = any(lost.reason == "budget" for lost in given.left_out)
-    told = _("An agent here loads {used:,} bytes").format(used=given.used)
-    full = math.ceil(BAR * given.used / given.limit)
-    bar = Text.assemble(("━" * full, "warn" if cut else "good"), ("─" * (BAR - full), "rule"))
-    return [Text(told + _(", and the rest is cut") * cut, "muted"), bar]
+    told = _("An agent here loads {used:,} bytes")
+    if cut:
+        told = _("An agent here loads {used:,} bytes, and the rest is cut")
+    bar = pictures.bar(given.used / given.limit, BAR, "warn" if cut else "good")
+    return [Text(told.format(used=given.used)), bar]

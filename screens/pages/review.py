@@ -5,10 +5,7 @@ from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
-from textual import on
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
 
 from circle_tui.checks.text import revealed
 from circle_tui.errors import CircleError
@@ -16,62 +13,57 @@ from circle_tui.i18n import _, ngettext
 from circle_tui.screens import words
 from circle_tui.screens.dialogs.progress import sent
 from circle_tui.screens.dialogs.questions import Confirm, Notice, act_blocks, change_blocks
-from circle_tui.screens.pages.base import Page, key
+from circle_tui.screens.pages.base import key
+from circle_tui.screens.pages.beside import ReaderPage
 from circle_tui.screens.saving import apply, save
 from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets import grounds
-from circle_tui.screens.widgets.reader import Block, Reader, block
-from circle_tui.screens.widgets.rows import Rows
+from circle_tui.screens.widgets.reader import Block, block
 from circle_tui.services import proposals
 from circle_tui.services.browse import Item
 from circle_tui.services.proposals import Proposal, Waiting
 from circle_tui.services.telling import tagged
 
 
-class ReviewPage(Page):
+class ReviewPage(ReaderPage[Waiting]):
     NAME = "review"
-    AUTO_FOCUS = "#listing"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "approve", _("Approve")),
         Binding("r", "reject", _("Reject")),
         Binding("e", "edit", _("Edit and approve")),
         Binding("space", "mark", _("Mark")),
         Binding("asterisk", "mark_all", _("Mark all")),
-        key("escape", "knowledge list"),
+        key("A", "setup"),
     ]
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(self._row, lambda waiting: waiting.id)
         self.shown: Proposal | None = None
-        self.items: Rows[Waiting] = Rows(
-            self._row, lambda waiting: waiting.id, lines=2, id="listing", classes="pane"
-        )
-        self.items.border_title = _("Waiting")
         self._marked: set[int] = set()
-        self._reader = Reader(id="versions", classes="pane")
-        self._reader.border_title = _("Proposal")
-
-    def body(self) -> ComposeResult:
-        yield Horizontal(self.items, self._reader)
+        self.listing.border_title = _("Waiting")
+        self.items.empty = words.vacant(
+            _("✓ Nothing is waiting."),
+            _("What an agent wants to remember waits here for your yes."),
+            ("A", _("Connect an agent")),
+        )
 
     async def load(self) -> None:
         self.items.show(await proposals.waiting(shell(self).home))
         self._marked &= {waiting.id for waiting in self.items.rows}
-        await self._show_selected()
+        await self.show_selected()
 
-    async def _show_selected(self) -> None:
+    async def show_selected(self) -> None:
         waiting = self.items.current
         try:
             proposal = await proposals.get(shell(self).home, waiting.id) if waiting else None
-            blocks = await asyncio.to_thread(_blocks, proposal) if proposal else _nothing()
+            blocks = await asyncio.to_thread(_blocks, proposal) if proposal else []
         except CircleError as error:
             proposal, blocks = None, [block(words.refusal(error))]
         if waiting != self.items.current:
             return  # the cursor has moved on, and a later call draws its proposal
         # Together, so that a key approves only what is drawn.
-        was, self.shown = self.shown, proposal
-        self._reader.show(blocks, line=None if was and was.waiting == waiting else 0)
-        self.refresh_bindings()
+        self.shown = proposal
+        self.draw(_("Proposal") * bool(waiting), blocks, waiting)
 
     def _row(self, waiting: Waiting) -> list[Text]:
         mark = Text("■ ", "mark") if waiting.id in self._marked else Text("□ ", "muted")
@@ -82,14 +74,6 @@ class ReviewPage(Page):
         if action in ("approve", "edit"):
             return bool(self.shown and (action == "approve" or self.shown.text))
         return bool(self.items.rows) or action not in ("reject", "mark", "mark_all")
-
-    @on(Rows.Moved)
-    def _moved(self) -> None:
-        shell(self).work(self._show_selected)
-
-    @on(Rows.Chosen)
-    def _chosen(self) -> None:
-        self.set_focus(self._reader)
 
     def action_mark(self) -> None:
         self._marked ^= {self.items.rows[self.items.cursor].id}
@@ -109,10 +93,11 @@ class ReviewPage(Page):
     async def _approve(self, proposal: Proposal) -> None:
         app = shell(self)
         # One key is not enough if it may just have been redrawn, or if its end is out of view.
-        unseen = self._reader.scroll_y < self._reader.max_scroll_y
+        hidden = not self.reader.display  # on a narrow terminal, behind the list
+        unseen = not hidden and self.reader.scroll_y < self.reader.max_scroll_y
         question = _("It goes on below. Approve all of it?") if unseen else _("Approve it?")
         on_hub = proposal.act and proposal.act.calls  # which cannot be taken back
-        if (unseen or on_hub or proposal.overtaken) and not await app.ask(
+        if (hidden or unseen or on_hub or proposal.overtaken) and not await app.ask(
             Confirm(question, _blocks(proposal))
         ):
             return
@@ -189,8 +174,3 @@ def _blocks(proposal: Proposal) -> list[Block]:
     if any(effect.kind == "entry" for effect in proposal.preview.effects):
         found += [block(), *grounds.blocks(proposal.grounds)]
     return found
-
-
-def _nothing() -> list[Block]:
-    how = _("What an agent wants to remember waits here for your yes. /setup connects one.")
-    return [block(Text(_("✓ Nothing is waiting."), "good")), block(Text(how, "muted"))]

@@ -3,21 +3,26 @@
 from typing import ClassVar, Literal
 
 from textual import on
-from textual.binding import Binding
+from textual.binding import Binding, BindingType
 
+from circle_tui.i18n import _
 from circle_tui.screens.pages.base import ItemsPage
 from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets.places import SHARED, TEAM, Place, Places
 from circle_tui.screens.widgets.remote import RemoteView
 from circle_tui.screens.widgets.rows import Rows
 
-_IN_EVERY_SCOPE = ("knowledge search",)
+_IN_EVERY_SCOPE = ("knowledge search", "setup")
+_FOR_ADMINS = ("team rule", "team policy")
 
 
 class ScopedPage(ItemsPage):
     """Keys whose command starts with `team` work in that scope, and the page's others in Mine."""
 
     HOLDS: ClassVar[Literal["knowledge", "memory"]]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("z", "fold", _("Unfold or fold long quotations"), show=False)
+    ]
 
     def __init__(self, places: Places) -> None:
         super().__init__()
@@ -35,7 +40,7 @@ class ScopedPage(ItemsPage):
 
     def _in_scope(self, command: str) -> bool:
         if command.startswith("team "):
-            return self.remote.scope == "team"
+            return self.remote.scope == "team" and (self.remote.admin or command not in _FOR_ADMINS)
         if command == "knowledge share" and not self.bound:
             return False
         return not self.remote.scope or command in _IN_EVERY_SCOPE
@@ -72,6 +77,9 @@ class ScopedPage(ItemsPage):
         elif self.remote.items.current:
             self.add_class("-reading")
             self.set_focus(self.remote.reader)
+
+    def action_fold(self) -> None:
+        (self.remote.reader if self.remote.scope else self.detail.reader).toggle_fold()
 
     def back_on_hub(self) -> None:
         if self.focused is self.remote.reader:

@@ -11,6 +11,8 @@ from textual.widgets import Static
 
 from circle_tui.i18n import _
 from circle_tui.screens.pages.base import Page, key
+from circle_tui.screens.shell import shell
+from circle_tui.screens.widgets.first_steps import STEPS
 from circle_tui.screens.widgets.rows import Rows
 
 
@@ -23,10 +25,9 @@ class Start(NamedTuple):
 
 STARTS = [
     Start("i", "knowledge import", _("Import a folder"), _("Your files are read, never changed.")),
-    Start(
-        "d", "demo", _("Try the demo"), _("Sample notes, a Hub and a conflict; nothing is kept.")
-    ),
+    Start("d", "demo", _("Try the demo"), _("Every page, filled with samples; nothing is kept.")),
     Start("n", "knowledge new", _("Write a note"), _("Start from nothing.")),
+    Start("A", "setup", _("Connect an agent"), _("Claude Code, Codex, Gemini CLI or opencode.")),
     Start("c", "knowledge connect", _("Connect to a Hub"), _("Fetch what your other machine has.")),
 ]
 
@@ -41,12 +42,14 @@ class WelcomePage(Page):
             " changed only with your yes, and the same on every machine."
         )
         self._starts: Rows[Start] = Rows(_row, lines=2)
-        with Vertical(id="welcome"):
-            yield Static(Text.assemble((_("Welcome to Circle"), "heading"), "\n\n", about))
+        with Vertical(id="welcome", classes="pane") as pane:
+            pane.border_title = _("Welcome to Circle")
+            yield Static(Text(about))
             yield self._starts
 
     def on_mount(self) -> None:
         self._starts.show(STARTS)
+        shell(self).first_steps = frozenset(STEPS)
 
     @on(Rows.Chosen)
     async def _chosen(self) -> None:

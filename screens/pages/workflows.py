@@ -3,21 +3,17 @@
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from rich.text import Text
-from textual import on
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical
-from textual.widgets import Static
 
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.screens import words
-from circle_tui.screens.pages.base import Page, key
+from circle_tui.screens.pages.base import key
+from circle_tui.screens.pages.beside import ReaderPage
 from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets import run_view
-from circle_tui.screens.widgets.bars import clickable
-from circle_tui.screens.widgets.reader import Block, Reader, block
-from circle_tui.screens.widgets.rows import Rows
+from circle_tui.screens.widgets.bars import SubTabs
+from circle_tui.screens.widgets.reader import Block, block
 
 if TYPE_CHECKING:
     from circle_tui.services.packs import Pack
@@ -29,6 +25,7 @@ _SIGNS = {
     "conflict": ("!", "bad"),
     "disabled": ("×", "muted"),
 }
+_TABS = {"workflow list": _("Workflows"), "workflow skills": _("Skills")}
 _ON_ANY_ROW = ("add", "list", "skills", "recorded")
 
 
@@ -43,9 +40,8 @@ class Row(NamedTuple):
         return self.run.id if self.run else self.pack.id if self.pack else ""
 
 
-class WorkflowsPage(Page):
+class WorkflowsPage(ReaderPage[Row]):
     NAME = "workflow list"
-    AUTO_FOCUS = "#items"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("t", "switch", _("Other tab")),
         key("a", "workflow add", _("Add")),
@@ -58,22 +54,12 @@ class WorkflowsPage(Page):
         key("space", "workflow toggle"),
         key("s", "workflow assign"),
         key("d,delete", "workflow delete"),
-        Binding("escape,left", "back", show=False),
     ]
 
     def __init__(self) -> None:
-        super().__init__()
-        self.skills = False
-        self.items: Rows[Row] = Rows(_row, lambda row: row.key, lines=2, id="items")
-        self._tabs = Static(id="usage")
-        self._tabs.auto_links = False
-        self._reader = Reader(id="versions", classes="pane")
-        self._shown: object = None
-
-    def body(self) -> ComposeResult:
-        yield Horizontal(
-            Vertical(self._tabs, self.items, id="listing", classes="pane"), self._reader
-        )
+        tabs = SubTabs(_TABS, self.NAME)
+        super().__init__(_row, lambda row: row.key, tabs)
+        self.skills, self._tabs = False, tabs
 
     @property
     def row(self) -> Row:
@@ -96,16 +82,8 @@ class WorkflowsPage(Page):
         done = [] if self.skills else await runs.listing(home)
         rows = [Row(pack) for pack in found.values()] + [Row(found.get(r.pack), r) for r in done]
         self.items.show(sorted(rows, key=lambda row: row.run.pack if row.run else str(row.key)))
-        self.items.empty = _("None; a adds one.")
-        tabs = [(_("Workflows"), "list", not self.skills), (_("Skills"), "skills", self.skills)]
-        self._tabs.update(
-            Text(" ").join(
-                clickable(
-                    Text(f" {title} ", "tab" if on else "muted"), f"app.do('workflow {verb}')"
-                )
-                for title, verb, on in tabs
-            )
-        )
+        self.items.empty = _vacant(self.skills)
+        self._tabs.mark("workflow skills" if self.skills else self.NAME)
         await self.show_selected()
 
     async def show_selected(self) -> None:
@@ -116,13 +94,10 @@ class WorkflowsPage(Page):
             if run:
                 blocks = run_view.blocks(await runs.report(shell(self).home, run.id))
             else:
-                blocks = await self._about(pack) if pack else [block(_purpose(self.skills))]
+                blocks = await self._about(pack) if pack else []
         except CircleError as error:
             blocks = [block(words.refusal(error))]
-        self._reader.border_title = _("Run {id}").format(id=run.id) if run else words.line(str(key))
-        self._reader.show(blocks, line=None if key == self._shown else 0)
-        self._shown = key
-        self.refresh_bindings()
+        self.draw(_("Run {id}").format(id=run.id) if run else words.line(str(key)), blocks, key)
 
     async def _about(self, pack: "Pack") -> list[Block]:
         from circle_tui.services import packs, runs
@@ -131,7 +106,7 @@ class WorkflowsPage(Page):
         audiences = {"own": _("published for your devices"), "team": _("published for the team")}
         facts = words.dotted(
             _status(pack),
-            pack.version + _(" (pinned)") * pack.pinned,
+            _("{version} (pinned)").format(version=pack.version) if pack.pinned else pack.version,
             audiences.get(pack.chosen.audience or "", ""),
             _("by {name}").format(name=owner) if owner else "",
         )
@@ -148,28 +123,17 @@ class WorkflowsPage(Page):
                 lines += [Text(), Text(title, "heading"), *(words.line(f"• {x}") for x in listed)]
         return list(map(block, lines))
 
-    @on(Rows.Moved)
-    def _moved(self) -> None:
-        shell(self).work(self.show_selected)
-
-    @on(Rows.Chosen)
-    def _chosen(self) -> None:
-        self.set_focus(self._reader)
-
-    def action_back(self) -> None:
-        self.set_focus(self.items)
-
     def action_switch(self) -> None:
         self.skills = not self.skills
         shell(self).work(self.load)
 
 
-def _purpose(skills: bool) -> Text:
+def _vacant(skills: bool) -> Text:
     if skills:
-        return Text(
-            _("A skill is a folder with a SKILL.md. Circle takes it to your other machines.")
-        )
-    return Text(_("A workflow says what an acceptable result is. An agent works; Circle checks."))
+        purpose = _("A skill is a folder with a SKILL.md. Circle takes it to your other machines.")
+        return words.vacant(_("No skills yet."), purpose, ("a", _("Add a folder")))
+    purpose = _("A workflow says what an acceptable result is. An agent works; Circle checks.")
+    return words.vacant(_("No workflows yet."), purpose, ("a", _("Add one of Circle's, or yours")))
 
 
 def _status(pack: "Pack") -> Text:
@@ -185,4 +149,5 @@ def _row(row: Row) -> list[Text]:
             Text.assemble("    ", run_view.counts(run.counts.items())),
         ]
     assert row.pack
-    return [words.line(row.pack.id), words.dotted(_status(row.pack), row.pack.version)]
+    facts = words.dotted(_status(row.pack), row.pack.version)
+    return [words.line(row.pack.id), Text("  ") + facts]

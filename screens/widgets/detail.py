@@ -12,7 +12,7 @@ from textual.widgets import Static
 from circle_tui.i18n import _
 from circle_tui.screens import words
 from circle_tui.screens.shell import Shell, shell
-from circle_tui.screens.widgets import diff, document, grounds
+from circle_tui.screens.widgets import diff, document, grounds, pictures
 from circle_tui.screens.widgets.reader import Block, Reader, block
 from circle_tui.screens.widgets.rows import Rows
 from circle_tui.services import browse, evidence, labels, links
@@ -26,7 +26,10 @@ class Detail(Vertical):
         self.item: Item | None = None
         self._shown: object = None
         self.reader = Reader()
-        self.history: Rows[Revision] = Rows(_revision_row, lambda row: row.id, id="history")
+        self.history: Rows[Revision] = Rows(self._row, lambda row: row.id, id="history")
+        self.reader.folded = True
+        self._graph: dict[str, str] = {}
+        self._text: tuple[str, list[Block]] = "", []
         self._about = Static(id="about")
 
     def compose(self) -> ComposeResult:
@@ -46,18 +49,22 @@ class Detail(Vertical):
         self._shown = item, history, generation
         self.item, home = item, shell(self).home
         self.set_class(history, "-history")
-        self.border_title = _("History") if history else words.KINDS[item.kind if item else "note"]
+        self.border_title = _("History") if history else words.KINDS[item.kind] if item else ""
+        self.set_class(not item, "-vacant")
         caveats = await evidence.caveats(home, [item] if item else [], shell(self).project)
         self._about.update(_about(item, caveats.get(item.id)) if item else "")
         if item and history:
 
             async def revisions(limit: int, offset: int) -> list[Revision]:
-                return (await browse.history(home, item.id, offset + limit))[offset:]
+                found = await browse.history(home, item.id, offset + limit)
+                lines = pictures.graph((each.id, each.parents) for each in found)
+                self._graph = {each.id: line for each, line in zip(found, lines, strict=True)}
+                return found[offset:]
 
             await self.history.fill(revisions, keep=same)
             await self._show_revision()
         elif item and item.kind != "folder":
-            blocks = await _blocks(shell(self), item)
+            blocks = await self._blocks(item)
             if item is self.item:  # else the cursor has moved on meanwhile
                 self.reader.show(blocks, line=None if same and not line else line)
         else:
@@ -82,7 +89,8 @@ class Detail(Vertical):
         for parent in revision.parents or [""]:
             before = (await browse.read(home, item.id, parent)).text if parent else ""
             if parent and len(revision.parents) > 1:
-                blocks.append(block(Text(_("Against {id}").format(id=parent[:8]), "heading")))
+                made = [words.made(each) for each in self.history.rows if each.id == parent]
+                blocks.append(block(words.dotted(Text(_("Against a version"), "heading"), *made)))
             changed = await asyncio.to_thread(diff.blocks, before, after)
             if item.kind == "entry":
                 marks = await labels.between(home, parent, revision.id)
@@ -90,10 +98,18 @@ class Detail(Vertical):
             blocks += changed or [block(Text(_("The text is the same."), "muted"))]
         self.reader.show(blocks)
 
+    def _row(self, revision: Revision) -> list[Text]:
+        facts = words.dotted(Text(words.ACTIONS[revision.action]), words.made(revision))
+        return [Text.assemble((self._graph.get(revision.id, ""), "key"), " ", facts)]
 
-def _revision_row(revision: Revision) -> list[Text]:
-    action = Text(words.ACTIONS[revision.action])
-    return [words.dotted(action, words.made(revision), revision.id[:8])]
+    async def _blocks(self, item: Item) -> list[Block]:
+        """A version's text never changes, so only what surrounds it is read again."""
+        revision, text = self._text
+        if revision != item.revision:
+            read = await browse.read(shell(self).home, item.id)
+            text = await asyncio.to_thread(document.blocks, read.text, read.media_type)
+            self._text = read.revision, text
+        return text + await _surroundings(shell(self), item)
 
 
 def _about(item: Item, caveat: str | None) -> Text:
@@ -101,15 +117,16 @@ def _about(item: Item, caveat: str | None) -> Text:
     sign = words.sign(item).plain if item.lifecycle != "current" else "? "
     told = caveat and words.line(f"{sign}{caveat[:1].upper()}{caveat[1:]}", "warn")
     status = told or words.status(item)
-    facts = words.dotted(status, item.path, words.when(item.at), words.standing(item), tags)
+    where = words.dotted(item.path, words.when(item.at))
+    facts = Text("\n").join(filter(None, [words.dotted(status, words.standing(item), tags), where]))
     if item.conflict:
         facts += Text("\n" + _("This is one of its versions. Press c to settle it."), "bad")
     return facts
 
 
-async def _blocks(app: Shell, item: Item) -> list[Block]:
-    read, related = await browse.read(app.home, item.id), await links.of(app.home, item.id)
-    blocks = await asyncio.to_thread(document.blocks, read.text, read.media_type)
+async def _surroundings(app: Shell, item: Item) -> list[Block]:
+    related = await links.of(app.home, item.id)
+    blocks: list[Block] = []
     if item.kind == "entry":
         if facts := await labels.facts(app.home, item):
             blocks += [*(block(words.line(fact, "muted")) for fact in facts), block()]
@@ -120,5 +137,5 @@ async def _blocks(app: Shell, item: Item) -> list[Block]:
     ]:
         if others:
             blocks.append(block(Rule(Text(title, "muted"), style="rule", align="left")))
-            blocks += [block(words.titled(other)) for other in others]
+            blocks += [*(block(words.titled(other)) for other in others), block()]
     return blocks

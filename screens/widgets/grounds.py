@@ -10,7 +10,7 @@ from circle_tui.checks.text import revealed
 from circle_tui.i18n import _
 from circle_tui.screens import words
 from circle_tui.screens.widgets import diff
-from circle_tui.screens.widgets.reader import Block, block
+from circle_tui.screens.widgets.reader import Block, block, excerpt
 from circle_tui.services.evidence import Ground, Reason
 
 
@@ -32,7 +32,7 @@ def _ground(ground: Ground) -> list[Block]:
         found.append(block(Padding(_then_and_now(ground.passage.text, ground), (0, 0, 0, 2))))
     else:
         found.append(
-            block(Padding(words.plain(revealed(ground.quotation), "italic"), (0, 0, 0, 2)))
+            excerpt(Padding(words.plain(revealed(ground.quotation), "italic"), (0, 0, 0, 2)))
         )
     if ground.reason:
         found.append(block(Padding(Text(ground.explanation, "warn"), (0, 0, 0, 2))))

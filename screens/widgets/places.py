@@ -26,8 +26,8 @@ SHARED = Place("shared", _("Shared with me"))
 
 class Places(Rows[Place]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("right", "unfold", show=False),
-        Binding("left", "fold", show=False),
+        Binding("right", "unfold", _("Open the folder"), show=False),
+        Binding("left", "fold", _("Close the folder"), show=False),
         Binding("space", "toggle_fold", _("Fold"), show=False),
     ]
 

@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import ClassVar, NamedTuple
 
 from rich.console import RenderableType
+from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
@@ -16,6 +17,9 @@ from circle_tui.i18n import _
 # This many lines are laid out at once, so that a dialog around a short text has its true height.
 EAGER_LINES = 80
 DIALOG_FRAME = 8
+EXCERPT_LINES = 3
+# Down to here, a text that is drawn anew is laid out again, so that its place stays exact.
+EXACT_LINES = 500
 
 
 class Block(NamedTuple):
@@ -24,13 +28,20 @@ class Block(NamedTuple):
     draw: Callable[[], RenderableType]
     lines: int = 1
     line: int = 0
+    is_excerpt: bool = False
 
 
 def block(content: RenderableType = "") -> Block:
     return Block(lambda: content)
 
 
+def excerpt(content: RenderableType) -> Block:
+    return Block(lambda: content, is_excerpt=True)
+
+
 class Reader(ScrollView, can_focus=True):
+    """While it is `folded`, a long excerpt is cut short. No reader that asks for a yes is."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down,j", "scroll_down", _("Down"), show=False),
         Binding("up,k", "scroll_up", _("Up"), show=False),
@@ -48,34 +59,40 @@ class Reader(ScrollView, can_focus=True):
         self._laid_out: dict[int, list[Strip]] = {}
         self._width = 0
         self._wanted: int | None = None
-        self._following = False
+        self._following = self.folded = False
         self._measure()
 
     def show(self, blocks: Iterable[Block], *, line: int | None = 0) -> None:
         """Starts at the block that holds source line `line`; with None, stays where it is."""
-        self._blocks, self._laid_out = list(blocks), {}
+        self._replace(blocks)
+        self.set_class(not self._blocks, "-vacant")
         if line is not None:
             before = (n for n, block in enumerate(self._blocks) if 1 < block.line <= line)
             self._wanted = max(before, default=0)
         elif self._wanted:  # out of view since it was asked for, and the text may have shrunk
             self._wanted = min(self._wanted, len(self._blocks))
         self._measure()
+        if line is None and 0 < self.scroll_y < EXACT_LINES:
+            self._lay_out(0, self.scroll_offset.y + self.size.height)
         self._arrange()
         self.refresh(layout=True)
 
     def follow(self, blocks: Iterable[Block], *, to_end: bool) -> None:
         """For a text that grows. Its end stays in view, unless the person has scrolled away."""
         self._following = to_end or self.scroll_y >= self.max_scroll_y
-        old, self._blocks = self._blocks, list(blocks)
-        same = {n for n, (a, b) in enumerate(zip(old, self._blocks, strict=False)) if a is b}
-        self._laid_out = {n: lines for n, lines in self._laid_out.items() if n in same}
+        self._replace(blocks)
         self._measure()
         self._arrange()
         self.refresh(layout=True)
 
-    def lay_out_again(self) -> None:
-        self._laid_out = {}
-        self.refresh()
+    def toggle_fold(self) -> None:
+        self.folded, self._laid_out = not self.folded, {}
+        self.show(self._blocks, line=None)
+
+    def _replace(self, blocks: Iterable[Block]) -> None:
+        old, self._blocks = self._blocks, list(blocks)
+        same = {n for n, (a, b) in enumerate(zip(old, self._blocks, strict=False)) if a is b}
+        self._laid_out = {n: lines for n, lines in self._laid_out.items() if n in same}
 
     def on_resize(self) -> None:
         self._arrange()
@@ -126,6 +143,11 @@ class Reader(ScrollView, can_focus=True):
         while n < len(self._blocks) and y < top + height:
             if n not in self._laid_out:
                 lines = console.render_lines(self._blocks[n].draw(), options)
+                if self.folded and self._blocks[n].is_excerpt and len(lines) > EXCERPT_LINES + 1:
+                    more = _("⋯ {n:,} more lines; z unfolds").format(n=len(lines) - EXCERPT_LINES)
+                    lines[EXCERPT_LINES:] = console.render_lines(
+                        Text(f"  {more}", "muted"), options
+                    )
                 self._laid_out[n], any_new = [Strip(line) for line in lines], True
             y, n = y + len(self._laid_out[n]), n + 1
         if any_new:

@@ -21,7 +21,7 @@ from circle_tui.i18n import _
 from circle_tui.screens import words
 from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets import document
-from circle_tui.screens.widgets.reader import Block, Reader, block
+from circle_tui.screens.widgets.reader import Block, Reader, block, excerpt
 from circle_tui.screens.widgets.rows import Rows
 
 if TYPE_CHECKING:  # the HTTP client is loaded only when there is something to ask
@@ -52,6 +52,8 @@ class RemoteView(Horizontal):
         self.query_box = SearchBox(placeholder=_("Search"))
         self.query_box.display = holds == "knowledge"
         self.reader = Reader(classes="pane detail")
+        self.items.counted = self.reader.folded = True
+        self.admin: bool | None = None  # until the Hub has said
         self._listing = Vertical(self.query_box, self.items, classes="pane listing")
         self._holds = holds
         self._shown: Remote | None = None
@@ -64,7 +66,7 @@ class RemoteView(Horizontal):
         """Returns at once. With no scope, it forgets all that it showed."""
         self.workers.cancel_group(self, "list")
         if scope != self.scope:
-            self.scope, self.marked = scope, {}
+            self.scope, self.marked, self.admin = scope, {}, None
             with self.query_box.prevent(Input.Changed):
                 self.query_box.value = ""
             self._listing.border_title = title
@@ -85,7 +87,8 @@ class RemoteView(Horizontal):
         if anew:  # or a key could act on a row of the last search
             self._list([])
         if self.scope:
-            self.items.empty = self._listing.border_subtitle = _("Asking the Hub…")
+            self.items.empty = self.items.remark = _("Asking the Hub…")
+            self.items.count()
             self._start("list", partial(self._fill, self.scope, pause))
 
     def _start(self, group: str, work: Callable[[], Coroutine[Any, Any, None]]) -> Worker[None]:
@@ -96,7 +99,9 @@ class RemoteView(Horizontal):
         await asyncio.sleep(pause)
         found: list[Remote] = []
         try:
-            await asyncio.to_thread(import_module, "circle_tui.services.team")
+            team = await asyncio.to_thread(import_module, "circle_tui.services.team")
+            if self.admin is None and (scope, self._holds) == ("team", "knowledge"):
+                self.admin = (await team.standing(shell(self).home)).me.role == "admin"
             async for page in self._pages(scope):
                 found += page
                 if len(found) > MOST_LISTED:
@@ -104,15 +109,14 @@ class RemoteView(Horizontal):
                 if len(found) > len(self.items.rows):
                     self._list(found)
         except CircleError as error:
-            self.items.empty, self._listing.border_subtitle = error.message, ""
+            self.items.empty, self.items.remark = words.refusal(error), ""
             self._list([])
-            self.reader.show([block(words.refusal(error))])
             return
         searching = bool(self.query_box.value.strip())
         most = MOST_FOUND if searching else MOST_LISTED
         cut = _("only the first {n:,}").format(n=most) * (len(found) > most)
-        self._listing.border_subtitle = cut
-        self.items.empty = _("Nothing matches.") if searching else _("Nothing here.")
+        self.items.remark = cut
+        self.items.empty = _("Nothing matches.") if searching else _vacant(scope)
         self._list(found[:most])
 
     def _list(self, found: "list[Remote]") -> None:
@@ -174,6 +178,14 @@ class RemoteView(Horizontal):
         self.screen.set_focus(self.items)
 
 
+def _vacant(scope: "Scope") -> Text:
+    if scope == "team":
+        purpose = _("What members share with the team is listed here. S shares one of your own.")
+    else:
+        purpose = _("What others open to you is listed here, to read but not to change.")
+    return words.vacant(_("Nothing here."), purpose)
+
+
 def _sign(each: "Remote") -> Text:
     signs = {"verified": ("✓", "good"), "enabled": ("●", "good"), "current": ("·", "muted")}
     sign = signs.get(each.status, ("?", "warn"))
@@ -202,6 +214,10 @@ def _entry(each: "Remote") -> list[Block]:
         return []
     found = document.blocks(revealed(each.text))
     for ground in each.entry.grounds:
-        quotation = Padding(words.plain(revealed(ground.quotation), "italic"), (0, 0, 1, 2))
-        found += [block(words.line(ground.name or _("A source"), "heading")), block(quotation)]
+        quotation = Padding(words.plain(revealed(ground.quotation), "italic"), (0, 0, 0, 2))
+        found += [
+            block(words.line(ground.name or _("A source"), "heading")),
+            excerpt(quotation),
+            block(),
+        ]
     return found

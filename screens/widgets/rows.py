@@ -11,8 +11,10 @@ from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
+from textual.widget import Widget
 
 from circle_tui.i18n import _
+from circle_tui.screens import words
 from circle_tui.screens.shell import shell
 
 T = TypeVar("T")
@@ -20,10 +22,16 @@ Source = Callable[[int, int], Awaitable[Sequence[T]]]  # takes a limit and an of
 
 PAGE = 60
 FAR = 10**9
+MOST_AT_ONCE = 600  # of a list whose length is unknown
+EMPTY_WIDTH = 46
 
 
 class Rows(ScrollView, Generic[T], can_focus=True):
-    """`draw` gives a row's `lines`; `key` tells a row again after its content has changed."""
+    """`draw` gives a row's `lines`; `key` tells a row again after its content has changed.
+
+    `rows` are those fetched, which after a jump start at `first`. A list that is `counted` says
+    in its pane's border where the cursor is, after the `remark`.
+    """
 
     COMPONENT_CLASSES: ClassVar[set[str]] = {"rows--cursor"}
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -62,7 +70,11 @@ class Rows(ScrollView, Generic[T], can_focus=True):
         super().__init__(id=id, classes=classes)
         self.rows: list[T] = []
         self.cursor = 0
-        self.empty = ""
+        self.first = 0
+        self.total: int | None = None
+        self.counted = id == "items"
+        self.remark: Text | str = ""
+        self.empty: Text | str = ""
         self.more = False
         self._draw, self._key, self._lines = draw, key, lines
         self._source: Source[T] | None = None
@@ -81,33 +93,62 @@ class Rows(ScrollView, Generic[T], can_focus=True):
         found = next((n for n, row in enumerate(rows) if self._key(row) == was), place)
         if found != self.cursor or not keep or found >= len(rows):
             self._put_cursor(found)
+        self.count()
         self.refresh(layout=True)
 
-    async def fill(self, source: Source[T], *, keep: bool = True) -> None:
-        self._source = source
-        await self._fetch(max(len(self.rows), PAGE) if keep else PAGE, 0, keep=keep)
+    async def fill(self, source: Source[T], *, keep: bool = True, total: int | None = None) -> None:
+        """With a `total`, it can jump anywhere without fetching what lies between."""
+        self._source, self.total = source, total
+        first = min(self.first, max((total or 0) - PAGE, 0)) if keep else 0
+        await self._fetch(max(len(self.rows), PAGE) if keep else PAGE, first, keep=keep, anew=True)
 
-    async def find(self, key: Hashable) -> bool:
+    async def find(self, key: Hashable, near: int | None = None) -> bool:
         """Put the cursor on the row with this key, fetching as far as it takes."""
+        if all(self._key(row) != key for row in self.rows) and (near or self.first):
+            await self._jump(near or 0)
         while (found := [n for n, row in enumerate(self.rows) if self._key(row) == key]) == []:
             if not self.more:
                 return False
-            await self._fetch(4 * len(self.rows), len(self.rows))
+            await self._fetch_on(4 * len(self.rows))
         self._put_cursor(found[0])
         return True
 
-    async def _fetch(self, limit: int, offset: int, *, keep: bool = True) -> None:
+    async def _fetch(
+        self, limit: int, offset: int, *, keep: bool = True, anew: bool = False
+    ) -> None:
         assert self._source
         self._fetches = mine = self._fetches + 1
         found = await self._source(limit + 1, offset)
         if mine == self._fetches:  # else a later fetch has overtaken this one
-            self.more = len(found) > limit
-            self.show([*self.rows[:offset], *found[:limit]], keep=keep)
+            self.more, self.first = len(found) > limit, offset if anew else self.first
+            self.show([*self.rows[: offset - self.first], *found[:limit]], keep=keep)
+
+    async def _fetch_on(self, limit: int = PAGE) -> None:
+        await self._fetch(limit, self.first + len(self.rows))
+
+    async def _fetch_back(self) -> None:
+        first, top = self.first, self.scroll_y
+        gained = min(first, PAGE)
+        await self._fetch(gained + len(self.rows), first - gained, anew=True)
+        if self.first == first - gained:
+            self.scroll_to(y=top + gained * self._lines, animate=False, immediate=True, force=True)
+
+    async def _jump(self, n: int) -> None:
+        await self._fetch(2 * PAGE, max(n - PAGE, 0), anew=True)
 
     def _put_cursor(self, n: int) -> None:
         self.cursor = max(0, min(n, len(self.rows) - 1))
         self._follow_cursor()
+        self.count()
         self.refresh()
+
+    def count(self) -> None:
+        if self.counted and isinstance(self.parent, Widget):
+            open_ended = self.more and self.total is None
+            place = (_("{n:,} of {total:,}+") if open_ended else _("{n:,} of {total:,}")).format(
+                n=self.first + self.cursor + 1, total=self.total or len(self.rows)
+            )
+            self.parent.border_subtitle = words.dotted(self.remark, place * bool(self.rows)) or ""
 
     def _follow_cursor(self) -> None:
         if self.size.height:
@@ -123,13 +164,21 @@ class Rows(ScrollView, Generic[T], can_focus=True):
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
         if self.more and new_value >= self.max_scroll_y > 0:
-            shell(self).work(self._fetch, PAGE, len(self.rows))
+            shell(self).work(self._fetch_on)
+        elif self.first and not new_value and not shell(self).busy:
+            shell(self).work(self._fetch_back)
 
     def action_step(self, by: int) -> None:
         async def step() -> None:
-            if self.more and self.cursor + by >= len(self.rows):
-                await self._fetch(max(by, PAGE), len(self.rows))
-            self._put_cursor(self.cursor + by)
+            to = max(min(self.first + self.cursor + by, (self.total or FAR) - 1), 0)
+            beyond = to - self.first - len(self.rows)
+            if self.total and (to < self.first - PAGE or beyond >= PAGE):
+                await self._jump(to)
+            elif to < self.first:
+                await self._fetch_back()
+            elif self.more and beyond >= 0:
+                await self._fetch_on(min(max(by, PAGE), MOST_AT_ONCE))
+            self._put_cursor(to - self.first)
             self.post_message(self.Moved(self))
 
         shell(self).work(step)
@@ -158,6 +207,13 @@ class Rows(ScrollView, Generic[T], can_focus=True):
             if n == self.cursor:
                 style = self.get_component_rich_style("rows--cursor")
         else:
-            text = Text.assemble(" ", (self.empty if y == 0 and not self.rows else "", "muted"))
+            text = Text() if self.rows else self._empty_line(y, width)
         text.truncate(width, overflow="ellipsis", pad=True)
         return Strip(text.render(self.app.console)).apply_style(style)
+
+    def _empty_line(self, y: int, width: int) -> Text:
+        said = Text(self.empty, "muted") if isinstance(self.empty, str) else self.empty
+        lines = said.wrap(self.app.console, max(min(width - 2, EMPTY_WIDTH), 8))
+        y -= max(self.size.height - len(lines), 0) // 3
+        margin = " " * ((width - max(line.cell_len for line in lines)) // 2)
+        return Text.assemble(margin, lines[y] if 0 <= y < len(lines) else "")

@@ -12,6 +12,7 @@ from rich.text import Text
 from circle_tui.i18n import _
 from circle_tui.screens import words
 from circle_tui.screens.widgets.reader import Block, block
+from circle_tui.services.addresses import is_address
 
 Members = dict[str, Any]
 
@@ -61,11 +62,15 @@ def _item(item: Members) -> RenderableType:
         judgment = words.plain(json.dumps(item["judgment"], ensure_ascii=False))
         lines += [Text.assemble((said, "muted"), judgment), *_results(item["results"])]
     lines += [
-        words.dotted(words.line(f"“{quote['text']}”", "italic"), quote["address"])
+        words.dotted(words.line(f"“{quote['text']}”", "italic"), _source(quote["address"]))
         for quote in item["quotes"]
     ]
     head = words.dotted(title, _said(item["standing"]), item["where"])
     return Group(Text(), head, Padding(Group(*lines), (0, 0, 0, 3)))
+
+
+def _source(address: str) -> str:
+    return _("from pinned knowledge") if is_address(address) else address
 
 
 def _results(results: list[Members]) -> Iterator[Text]:

@@ -2,6 +2,7 @@ import asyncio
 import itertools
 import uuid
 from contextlib import asynccontextmanager, closing
+from datetime import datetime
 
 import httpx
 import pytest
@@ -16,6 +17,7 @@ from circle_tui.screens.app import CircleApp
 from circle_tui.services import demo, sync
 from tests.support import HUB_URL, repository
 
+MORNING = datetime(2027, 1, 1, 9, 30).timestamp()
 CONTROLS = {"\n": "enter", "\t": "tab", "\x1b": "escape"}
 CONTROLS |= {"\x13": "ctrl+s", "\x0f": "ctrl+o", "\x11": "ctrl+q"}
 
@@ -79,7 +81,7 @@ def project(tmp_path, monkeypatch):
 @pytest.fixture
 def using(snapshot, monkeypatch, project):
     """`async with using(home) as person`"""
-    monkeypatch.setattr(words, "when", lambda at: "" if at is None else "2027-01-01 09:30")
+    monkeypatch.setattr(words, "when", lambda at, real=words.when: real(at and MORNING))
     monkeypatch.setattr("circle_tui.services.catalog._day", lambda _at: "2027-01-01")
     monkeypatch.setattr("circle_tui.screens.shell.MESSAGE_SECONDS", 600)
 

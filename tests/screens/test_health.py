@@ -43,4 +43,6 @@ async def test_narrow(planted, using):
         await person.type("fy")
         assert len(await packs.listing(planted)) == 1
         await person.type("\n")
+        assert "to look at" not in person.sees
+        await person.type("o")
         assert person.app.page.NAME == "knowledge list"
