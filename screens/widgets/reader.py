@@ -86,7 +86,11 @@ class Reader(ScrollView, can_focus=True):
         self.refresh(layout=True)
 
     def toggle_fold(self) -> None:
-        self.folded, self._laid_out = not self.folded, {}
+        self.folded = not self.folded
+        self.lay_out_again()
+
+    def lay_out_again(self) -> None:
+        self._laid_out = {}
         self.show(self._blocks, line=None)
 
     def _replace(self, blocks: Iterable[Block]) -> None:

@@ -34,7 +34,7 @@ async def test_the_palette_offers_what_applies_and_mends_a_typo(person):
     assert "/knowledge rename" not in person.sees
     await person.matches_picture()
     await person.type("\n\x1b/re")
-    assert re.search(r"▌.*/review", person.sees)
+    assert re.search(r"▌ +/recap", person.sees)
     assert await proposals.count(person.app.home) == 3
     await person.type("ject\n")
     assert await proposals.count(person.app.home) == 2
