@@ -29,7 +29,7 @@ class AgentsPage(ReaderPage["Agent"]):
         key("d,delete", "agent remove", _("Remove")),
         Binding("r", "again", _("Check again")),
         key("t", "session list", _("Sessions")),
-        key("S", "setup"),
+        key("A", "setup"),
     ]
 
     def __init__(self) -> None:
