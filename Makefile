@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c const
 VECTORS ?= ../shared/sync-v1/vectors
 DATA ?= ../shared
 
-.PHONY: run demo test postgresql check conformance outside snapshots translations bench simulate constraints
+.PHONY: run demo test postgresql check conformance outside snapshots screenshot translations bench simulate monkey constraints
 
 run: $(VENV)/app
 	@$(BIN)/circle
@@ -43,12 +43,18 @@ snapshots: $(VENV)/dev
 translations: $(VENV)/dev
 	@$(BIN)/python -m tests.translations $(FROM)
 
+screenshot: $(VENV)/dev
+	$(BIN)/python -m tests.screens.screenshot docs/screenshot.svg
+
 bench: $(VENV)/dev
 	$(BIN)/python -m tests.benchmarks --data $(DATA) $(ARGS)
 
 # The order of sets follows the hash seed, and a seed has to play out alike every time.
 simulate: $(VENV)/dev
 	PYTHONHASHSEED=0 $(BIN)/python -m tests.simulation $(ARGS)
+
+monkey: $(VENV)/dev
+	$(BIN)/python -m tests.monkey $(ARGS)
 
 constraints: $(VENV)/dev
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from rich.cells import set_cell_size
+from rich.table import Column, Table
 from rich.text import Text
 
 from circle_tui.checks.text import printable
@@ -109,8 +110,10 @@ def made(revision: Revision) -> Text:
     return dotted(revision.origin.author, when(revision.origin.at))
 
 
-def logged(entry: Activity) -> Text:
-    return Text.assemble((when(entry.at), "muted"), "  ", line(entry.text))
+def logged(entry: Activity) -> Table:
+    row = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+    row.add_row(Text(when(entry.at), "muted"), line(entry.text))
+    return row
 
 
 def keyed(key: str, does: str) -> Text:

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 from circle_tui.hub.server import Hub, running
-from circle_tui.services import demo
+from circle_tui.services import demo, demo_work
 from circle_tui.services.home import Home, open_home
 
 
@@ -19,4 +19,5 @@ async def demo_home() -> AsyncIterator[Home]:
         async with running(hub) as url, open_home(Path(folder, "laptop")) as home:
             async with open_home(Path(folder, "desktop")) as other:
                 await demo.stage(home, other, url, hub.add_user("demo"))
+            await demo_work.furnish(home)
             yield home

@@ -69,9 +69,8 @@ class ActivityPage(ReaderPage[Job | None]):
             Text(_("today").rjust(2 * len(days)), "muted"),
             words.plain(learning.standing(home)),
             Text(),
-            *map(words.logged, await activity.latest(home)),
         ]
-        return list(map(block, lines))
+        return [*map(block, lines), *map(block, map(words.logged, await activity.latest(home)))]
 
 
 def _row(job: Job | None) -> list[Text]:

@@ -242,8 +242,8 @@ class KnowledgePage(ScopedPage):
 
 def _vacant(searching: bool, in_trash: bool) -> Text:
     if searching:
-        keys = ("f", _("Change the filters")), ("esc", _("Clear the search"))
-        return words.vacant(_("Nothing matches."), _("Try fewer words, or other ones."), *keys)
+        clear = "esc", _("Clear the search and its filters")
+        return words.vacant(_("Nothing matches."), _("Try fewer words, or other ones."), clear)
     if in_trash:
         return words.vacant(_("The trash is empty."), _("What you delete can be restored here."))
     return words.vacant(

@@ -40,7 +40,8 @@ class ScopedPage(ItemsPage):
 
     def _in_scope(self, command: str) -> bool:
         if command.startswith("team "):
-            return self.remote.scope == "team" and (self.remote.admin or command not in _FOR_ADMINS)
+            allowed = self.remote.admin or command not in _FOR_ADMINS
+            return self.remote.scope == "team" and allowed
         if command == "knowledge share" and not self.bound:
             return False
         return not self.remote.scope or command in _IN_EVERY_SCOPE

@@ -40,7 +40,7 @@ def graph(revisions: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
     lines = []
     for id, parents in revisions:
         own, *ending = [n for n, lane in enumerate(lanes) if lane == id] or [free()]
-        signs = {own: "●"} | dict.fromkeys(ending, "╯")
+        signs = {own: "●"} | {n: "╯" if n == ending[-1] else "┴" for n in ending}
         lanes[own] = id
         for parent in parents[1:]:
             n = lanes.index(parent) if parent in lanes else free()

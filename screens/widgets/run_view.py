@@ -56,17 +56,28 @@ def _item(item: Members) -> RenderableType:
     if item["skip"]:
         lines.append(words.plain(_("Skipped: {why}").format(why=item["skip"])))
     elif item["judgment"] is not None:
-        said = (
-            _("The agent's judgment, reused: ") if item["reused"] else _("The agent's judgment: ")
-        )
-        judgment = words.plain(json.dumps(item["judgment"], ensure_ascii=False))
-        lines += [Text.assemble((said, "muted"), judgment), *_results(item["results"])]
+        said = _("The agent's judgment, reused") if item["reused"] else _("The agent's judgment")
+        lines += [Text(said, "muted"), *_fields(item["judgment"]), *_results(item["results"])]
     lines += [
         words.dotted(words.line(f"“{quote['text']}”", "italic"), _source(quote["address"]))
         for quote in item["quotes"]
     ]
     head = words.dotted(title, _said(item["standing"]), item["where"])
     return Group(Text(), head, Padding(Group(*lines), (0, 0, 0, 3)))
+
+
+def _fields(value: Any, name: str = "") -> Iterator[Text]:
+    """A line for each value of a judgment, under the name that a finding would give it."""
+    if value and isinstance(value, dict):
+        for member, inner in value.items():
+            yield from _fields(inner, f"{name}.{member}" if name else member)
+    elif value and isinstance(value, list):
+        for n, inner in enumerate(value):
+            yield from _fields(inner, f"{name}[{n}]")
+    else:
+        said = value if isinstance(value, str) else json.dumps(value)
+        empty = value is None or said in ("[]", "{}")
+        yield words.line(f"  {name}  ", "muted") + words.line(_("none") if empty else said)
 
 
 def _source(address: str) -> str:
@@ -86,7 +97,8 @@ def _results(results: list[Members]) -> Iterator[Text]:
         for check in result["checks"]:
             style = "bad" if check["blocking"] else "warn"
             for finding in check["findings"]:
-                yield words.line(f"  {finding['location']}: {finding['message']}", style)
+                where = finding["location"].removeprefix("$.")
+                yield words.line(f"  {where}: {finding['message']}", style)
             if check["more"]:
                 yield Text("  " + _("… and {n:,} more").format(n=check["more"]), "muted")
         for review in result["reviews"]:

@@ -59,7 +59,7 @@ class Person:
         resting = status.state != "pending" and not status.pending and not self.app.transfer
         return resting and self.app.status == status
 
-    async def matches_picture(self):
+    async def matches_picture(self, name=None):
         """Taken once the worker has sent what there is, since the footer shows how far it is."""
         async with asyncio.timeout(20):
             while not await self._in_step():
@@ -68,7 +68,7 @@ class Person:
             field.cursor_blink = False
         await self._pilot.pause()
         picture = self.app.export_screenshot(simplify=True)
-        assert picture == self._snapshot(extension_class=SVGImageExtension)
+        assert picture == self._snapshot(extension_class=SVGImageExtension, name=name)
 
 
 @pytest.fixture
