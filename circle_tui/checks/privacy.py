@@ -1,9 +1,9 @@
 """A conversation's text, less the person's memory and any credential."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
-from circle_tui.checks.credentials.withholding import withheld
+from circle_tui.checks.credentials.masking import masked
 from circle_tui.checks.text import printable
 from circle_tui.i18n import _
 
@@ -24,13 +24,14 @@ _CONTEXT = re.compile(
 class Screen:
     """It finds a memory's words whatever their case, spacing and punctuation."""
 
-    def __init__(self, memories: Iterable[str]) -> None:
+    def __init__(self, memories: Iterable[str], secrets: Collection[str] = ()) -> None:
+        self._secrets = secrets
         self._runs = {run for text in memories for run in _runs(text)}
         self._firsts = {run[0] for run in self._runs}
 
     def __call__(self, text: str) -> str:
         gone = _("(private memory left out)")
-        text = printable(withheld(text.encode(errors="replace").decode()))
+        text = printable(masked(text.encode(errors="replace").decode(), self._secrets))
         text = _CONTEXT.sub(lambda _block: gone, text)
         kept, end = [], 0
         for first, last in self._spans(text):

@@ -29,7 +29,7 @@ _NOT_SAID = (
 
 
 class Said(NamedTuple):
-    """`n` rises through a session, and never changes."""
+    """`n` rises through a session. In a file, it is the line's number."""
 
     n: int
     speaker: str

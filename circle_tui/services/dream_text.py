@@ -7,7 +7,7 @@ from pydantic import Field
 
 from circle_tui.checks import conditions
 from circle_tui.checks.conditions import Condition
-from circle_tui.checks.credentials.withholding import withheld
+from circle_tui.checks.credentials.masking import masked
 from circle_tui.i18n import _
 from circle_tui.services.budget import Block
 from circle_tui.services.consulting import FRAME, BadAnswer, Shape, parsed
@@ -81,7 +81,7 @@ def survey(batch: Sequence[Seen]) -> str:
     for n, seen in enumerate(batch, 1):
         labels = {"id": f"e{n}", "changed": "yes" * seen.changed, "applies": seen.applies}
         given = {name: value for name, value in labels.items() if value}
-        blocks.append(Block("entry", "", withheld(seen.statement), given))
+        blocks.append(Block("entry", "", masked(seen.statement), given))
     return _SURVEY + "".join(block.wrapped() for block in blocks)
 
 
@@ -97,7 +97,7 @@ def findings(batch: Sequence[Seen], answer: str) -> list[dict[str, Any]]:
         fits = {"merge": n > 1, "retire": n == 1, "contradiction": n == 2}[each.type]
         if not (fits and (each.statement if each.type == "merge" else each.reason)):
             raise BadAnswer(_("a finding lacks its text, or has the wrong number of ids"))
-        if withheld(text := f"{each.statement}\n\n{each.reason}") != text:
+        if masked(text := f"{each.statement}\n\n{each.reason}") != text:
             raise BadAnswer(_("it holds a credential"))
     # What only older entries show was put to the person before.
     return [each.model_dump() for each in found if any(s.changed for s in each.entries(batch))]
@@ -112,7 +112,7 @@ def fault(merge: Finding, entries: Sequence[Seen]) -> str | None:
 
 def merge_text(n: int, merge: Finding, entries: Sequence[Seen]) -> str:
     blocks = [Block("merged", "", merge.statement, {"id": f"g{n}"})]
-    blocks += [Block("entry", "", withheld(seen.statement), {}) for seen in entries]
+    blocks += [Block("entry", "", masked(seen.statement), {}) for seen in entries]
     return "".join(block.wrapped() for block in blocks)
 
 

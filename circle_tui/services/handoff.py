@@ -8,9 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from circle_tui.agents import programs
 from circle_tui.checks import credentials
 from circle_tui.checks.content import text_of
-from circle_tui.checks.credentials.withholding import withheld
+from circle_tui.checks.credentials.masking import masked
 from circle_tui.checks.text import printable
 from circle_tui.errors import CircleError
 from circle_tui.format.canonical import sha256
@@ -121,9 +122,10 @@ def _made(
     pointer: str,
 ) -> Handoff:
     refused: list[Omission] = []
+    secrets = programs.secrets()
 
     def clean(name: str, text: str) -> str:
-        if (kept := withheld(text)) != text:
+        if (kept := masked(text, secrets)) != text:
             refused.append(Omission(name, 0, "credential"))
         return printable(kept.replace("\r\n", "\n").replace("\r", "\n")).strip()
 

@@ -35,7 +35,7 @@ class Omission(NamedTuple):
 
     def __str__(self) -> str:
         if self.reason == "credential":
-            return _("{what}: a passage with a credential").format(what=self.what)
+            return _("{what}: a credential").format(what=self.what)
         return _("{what}: {n:,} characters").format(what=self.what, n=self.characters)
 
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any, TypeVar
 
-from circle_tui.checks.credentials.withholding import withheld
+from circle_tui.checks.credentials.masking import masked
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.services import failures, locks
@@ -127,7 +127,7 @@ class Run:
 
     async def _move(self, state: jobs.State, note: str = "", **columns: Any) -> None:
         now = self.home.world.now()
-        await self.write(lambda db: jobs.move(db, now, self.job, state, withheld(note), **columns))
+        await self.write(lambda db: jobs.move(db, now, self.job, state, masked(note), **columns))
 
     async def attempt(self) -> None:
         with suppress(_Stopped):

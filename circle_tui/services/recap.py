@@ -2,11 +2,13 @@
 
 import asyncio
 import json
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from circle_tui.agents import programs
 from circle_tui.checks import front_matter, transcripts
 from circle_tui.checks.privacy import Screen
 from circle_tui.checks.transcripts import Said
@@ -114,18 +116,22 @@ async def work(run: Run) -> None:
 async def _handled(run: Run, source: Source) -> bool:
     """False if it has to wait for the end of a turn."""
     store, damaged, tokens = run.home.store, list[int](), 0
-    after = (await store.read(cursor, source.name))[0]
+    digests: dict[int, str] = {}
     session = await store.read(sessions.get, source.session) if source.session else None
     if session:
         if await in_turn(run.home, session):
             return False
+        after = (await store.read(cursor, source.name))[0]
         said, tokens = await store.read(spoken, session.id, after), session.tokens
         # Still the same once no turn is under way, so none of it is half said.
         if await in_turn(run.home, session) or said != await store.read(spoken, session.id, after):
             return False
     else:
         found = await asyncio.to_thread(_read, Path(source.file))
-        said, damaged = [each for each in found.said if each.n > after], found.damaged
+        digests = await asyncio.to_thread(_digests, found.said)
+        sql = "SELECT digest FROM recapped WHERE source = ?"
+        done = set(await store.read(Db.column, sql, source.name))
+        said, damaged = [each for each in found.said if digests[each.n] not in done], found.damaged
     screen, project = await store.read(_screen), projects.find(Path(source.project))
     scope = project.key if project else None
     known = [i._replace(title=screen(i.title)) for i in await store.read(_known, scope)]
@@ -134,8 +140,12 @@ async def _handled(run: Run, source: Source) -> bool:
         if session and await in_turn(run.home, session):
             return False
         prompt, check = recap_text.prompt(part, known), partial(recap_text.learnt, part, known)
-        keep = partial(_keep, source, scope, screen, part, tokens)
-        await consulting.ask(run, f"part:{part.name}", prompt, check, keep=keep)
+        keep = partial(
+            _keep, source, scope, screen, partial(_passed, source, part, tokens, digests)
+        )
+        # A line's number alone does not name what a rewritten file now has there.
+        held = sha256("".join(digests.get(each.n, "") for each in part.said).encode())[:12]
+        await consulting.ask(run, f"part:{part.name}:{held}", prompt, check, keep=keep)
     await run.finish(partial(_end, run.job.id, damaged))
     return True
 
@@ -155,11 +165,28 @@ def _read(file: Path) -> transcripts.Transcript:
     raise CircleError("unreadable", message, _("Name a session file of Claude Code or Codex."))
 
 
+def _digests(said: list[Said]) -> dict[int, str]:
+    """A file can be rewritten, so a message goes by its words and how often they came before."""
+    times, digests = Counter[tuple[str, str]](), {}
+    for n, speaker, text in said:
+        times[speaker, text] += 1
+        digests[n] = sha256(json.dumps([speaker, text, times[speaker, text]]).encode())[:24]
+    return digests
+
+
+def _passed(source: Source, part: Part, tokens: int, digests: dict[int, str], db: Db) -> None:
+    if source.session:
+        db.run("REPLACE INTO recaps VALUES (?, ?, ?)", source.name, part.through, tokens)
+    else:
+        for n in (each.n for each in part.said if each.n <= part.through):
+            db.run("REPLACE INTO recapped VALUES (?, ?)", source.name, digests[n])
+
+
 def _screen(db: Db) -> Screen:
     """A transcript can be older than the last edit of a memory, or than its deletion."""
     every = all_memories(db) + items.select(db, f"{items.IS_MEMORY} AND NOT +i.live")
     versions = (each for item in every for each in db.ancestry(item.heads) if each.live)
-    return Screen({each.body["markdown"] for each in versions})
+    return Screen({each.body["markdown"] for each in versions}, programs.secrets())
 
 
 def _known(db: Db, scope: str | None) -> list[Item]:
@@ -172,13 +199,12 @@ def _keep(
     source: Source,
     scope: str | None,
     screen: Screen,
-    part: Part,
-    tokens: int,
+    move_cursor: Callable[[Db], None],
     db: Db,
     learnt: list[Learnt],
 ) -> list[int | None]:
     """Each entry's proposal, or None where it is held already or cannot be stored."""
-    db.run("REPLACE INTO recaps VALUES (?, ?, ?)", source.name, part.through, tokens)
+    move_cursor(db)
     source = source._replace(title=flat(screen(source.title)))
 
     def proposed() -> Iterator[int | None]:

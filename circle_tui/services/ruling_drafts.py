@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from circle_tui.checks.credentials.withholding import withheld
+from circle_tui.checks.credentials.masking import masked
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.services import acts, consulting, proposals, team, tending
@@ -83,13 +83,13 @@ async def work(run: Run) -> None:
 
 
 async def _case(home: Home, on: team.Dispute) -> str:
-    blocks = [Block("dispute", "", withheld(on.reason), {})]
+    blocks = [Block("dispute", "", masked(on.reason), {})]
     for n, brief in enumerate(on.entries, 1):
         entry = brief
         if brief.status != "withdrawn":
             entry = (await team.read(home, f"hub:{brief.id}")).entry or brief
         quotations = (line for ground in entry.grounds for line in acts.quoted(ground.quotation))
-        text = withheld("\n".join([entry.statement, "", *quotations]))
+        text = masked("\n".join([entry.statement, "", *quotations]))
         labels = {"id": f"e{n}", "status": entry.status, "scope": entry.scope}
         labels |= {"confidence": entry.confidence, "updated": str(entry.updated_at or "")[:10]}
         if len(text) > (most := _CASE_CHARACTERS // len(on.entries)):
@@ -102,9 +102,9 @@ def _draft(ids: dict[str, str | None], answer: str) -> dict[str, Any]:
     draft = consulting.parsed(_Draft, answer)
     if draft.superseded not in (ids if draft.outcome == "superseded" else [None]):
         raise BadAnswer(_("`superseded` is a given id for that outcome, and otherwise null"))
-    return draft.model_dump() | {"note": withheld(draft.note)}
+    return draft.model_dump() | {"note": masked(draft.note)}
 
 
 def _check(answer: str) -> dict[str, Any]:
     check = consulting.parsed(_Check, answer)
-    return check.model_dump() | {"why": withheld(check.why)}
+    return check.model_dump() | {"why": masked(check.why)}

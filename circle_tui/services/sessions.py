@@ -75,6 +75,8 @@ def _delete(db: Db, id: int) -> None:
         raise CircleError("busy", _("That group is still at work."), _("Cancel it first."))
     if job := sessions.get(db, id).job:
         jobs.forget(db, job)
+    for recap in jobs.select(db, "kind = 'recap' AND key = ?", trace_name(id)):
+        jobs.forget(db, recap.id)
     sessions.delete(db, id)
 
 

@@ -80,6 +80,10 @@ MIGRATIONS: list[list[str]] = [
         """CREATE TABLE recaps (
             source TEXT PRIMARY KEY, through INTEGER NOT NULL, tokens INTEGER NOT NULL
         ) WITHOUT ROWID""",
+        # The messages of each transcript file that a recap has handled.
+        """CREATE TABLE recapped (
+            source TEXT, digest TEXT, PRIMARY KEY (source, digest)
+        ) WITHOUT ROWID""",
         # The revision of each entry that a dream last saw.
         "CREATE TABLE dreamt (entry TEXT PRIMARY KEY, revision TEXT NOT NULL) WITHOUT ROWID",
         """CREATE TABLE jobs (

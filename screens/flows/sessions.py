@@ -53,9 +53,8 @@ async def hand_off(app: Shell, state: str) -> None:
     if not (isinstance(page, SessionsPage) and page.row.session and not page.row.report):
         made = await ask_state(app, state, lambda s: handoff.assemble(app.home, app.project, s))
         return await show_handoff(app, made.text) if made else None
-    chat, session = (await opened(app, page)).chat, page.row.session
+    chat = (await opened(app, page)).chat
     if made := await ask_state(app, state, chat.handoff):
-        await learning.left(app.home, session.id)
         await begin(app, chat.agent, made.text, chat.folder)
         app.say(_("Enter sends the handoff to a fresh chat."))
 
@@ -88,7 +87,6 @@ async def archive(app: Shell, _rest: str) -> None:
     await _let_go(page, session)
     await sessions.archive(app.home, session.id, not session.archived)
     if not session.archived:
-        await learning.left(app.home, session.id)
         app.say(_("Archived. A search still finds it."))
     await app.catch_up()
 
@@ -100,6 +98,7 @@ async def delete(app: Shell, _rest: str) -> None:
     if await app.ask(Danger(_("Delete this session?"), shown)):
         await _let_go(page, session)
         await sessions.delete(app.home, session.id)
+        page.composer.clear()
         await app.catch_up()
 
 

@@ -19,6 +19,14 @@ CASES = [
     (f"Here:\n{KEY}\nDone", "Here:\n<credential>\nDone"),
     (f"令牌是ghp_{VALUE}。请保密", "令牌是<credential>。请保密"),
     (f"a ghp_{VALUE} b ghp_{VALUE}", "a <credential> b <credential>"),
+    (f"DB_PASSWORD=\r\n\r\n{VALUE}\r\nok", "DB_PASSWORD=\r\n\r\n<credential>\r\nok"),
+    (f"password = \\\n {VALUE}", "password = \\\n <credential>"),
+    (
+        f"password: |\n  {VALUE}\n  {VALUE[::-1]}\nok",
+        "password: |\n  <credential>\n  <credential>\nok",
+    ),
+    (f"password={VALUE}\nPORT=8080 takes {VALUE}", "<credential>\nPORT=8080 takes <credential>"),
+    ("DB_PASSWORD=\n\nDB_HOST=db7Xq2.internal\nTOKEN=\n\nFill them in.",) * 2,
     ("It is plain-old-words, see.", "It is <credential> see."),
 ]
 

@@ -1,4 +1,5 @@
 import asyncio
+import re
 
 import pytest
 
@@ -230,3 +231,23 @@ async def test_a_recap_waits_for_the_end_of_a_turn(home):
         await talked(home, ("tool", "cat secrets"), ("agent", "The whole reply."), id=id)
     assert (await running).state == "done"
     assert "The whole reply." in agent.prompts[0] and "cat secrets" not in agent.prompts[0]
+
+
+async def test_a_rewritten_transcript_sends_what_is_new_in_it(home, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "plain-old-words")
+    agent, file = await learner(home, default=NOTHING), tmp_path / "c.jsonl"
+    versions = [["Alpha", "Beta", "Gamma"], ["Delta", "Gamma"], ["Alpha"], ["Alpha", "Alpha"]]
+    for texts in versions:
+        file.write_text(lines(*(claude("user", f"{text} plain-old-words") for text in texts)))
+        assert (await ran(home, recap.request_file(home, file, tmp_path))).state == "done"
+    sent = [re.findall(r"(\w+) <credential>", prompt) for prompt in agent.prompts]
+    assert sent == [["Alpha", "Beta", "Gamma"], ["Delta"], ["Alpha"]]
+
+
+async def test_deleting_a_session_ends_its_recap(home):
+    agent, id = await learner(home, default=NOTHING), await talked(home, "Why?", FACT)
+    job = await recap.request(home, id)
+    await sessions.delete(home, id)
+    job = await job_running.attempt(home, job.id)
+    assert (job.state, agent.log("start")) == ("cancelled", [])
+    assert "Refunds" not in repr(job)

@@ -66,6 +66,17 @@ async def test_no_credential_is_in_the_text_or_the_file(home, shop):
     assert [each.reason for each in made.omitted] == ["credential"] * 4
 
 
+async def test_a_value_apart_from_its_name_or_from_the_environment_is_masked(
+    home, shop, monkeypatch
+):
+    value = secret_line()[1]
+    monkeypatch.setenv("SHOP_TOKEN", "plain-old-words")
+    note = State(f"DB_PASSWORD=\n\n{value[4:]}\n\nAnd plain-old-words too.")
+    made = await handoff.assemble(home, shop, note)
+    for text in (made.text, made.full.read_text()):
+        assert "DB_PASSWORD=\n\n<credential>\n\nAnd <credential> too." in text
+
+
 LENGTHS = st.sampled_from([0, 1, 30, 700, 25_000])
 
 

@@ -19,13 +19,19 @@ _WORD = (
     + "|".join(rf"{quote}[^\n{quote}]{{0,200}}+(?:{quote}|\Z)" for quote in "\"'`")
     + r")|[^\s\u3000-\u9fff])+"
 )
+# The scan refuses a whole text, so it lets these pass; masking a word too many costs far less.
+# A value on a later line than its name, and one that goes on in the line after a masked one:
+_GAP = r"=[ \t\\]{0,80}+[\r\n]\s{0,200}+(?=[^\s=]++=*+(?!\S))"
+_GOES_ON = rf"(?a){MASK}[ \r]*+\n[ \t]*+(?=\S*\d)(?=\S*[A-Za-z])[\w+/-]{{6,}}+=*+(?!\S)"
+# What in a masked word is the value itself, and so is masked again without its name.
+_VALUE = r"(?a)(?<![\w+-])(?=[\w+-]*\d)(?=[\w+-]*[a-z])[\w+-]{12,}+"
 
 
 class Masker:
     """`secrets` are values to mask whatever they look like."""
 
     def __init__(self, secrets: Collection[str] = ()) -> None:
-        self._secrets = secrets
+        self._secrets = set(secrets)
         self._shown = ""
         self._held = ""
 
@@ -49,6 +55,7 @@ class Masker:
                 middle = words[half][0]
                 first = self._show(text, start, middle, words[:half])
                 return first + self._show(text, middle, end, words[half:])
+            self._secrets.update(regex(_VALUE).findall(text[slice(*words[0])][:_BEHIND]))
             part = text[start : words[0][0]] + MASK + text[words[0][1] : end]
         self._shown = (self._shown + part)[-_BEHIND:]
         return part
@@ -62,9 +69,11 @@ class Masker:
         return True
 
     def _is_secret(self, text: str) -> bool:
-        return any(secret in text for secret in self._secrets) or scan_text(text) is not None
+        if any(secret in text for secret in self._secrets) or regex(_GOES_ON).search(text):
+            return True
+        return any(map(scan_text, {text, regex(_GAP).sub("=", text)}))
 
 
 def masked(text: str, secrets: Collection[str] = ()) -> str:
     masker = Masker(secrets)
-    return masker.feed(text) + masker.flush()
+    return masker.feed(text) + masker.flush() if masker._is_secret(text) else text
