@@ -27,6 +27,7 @@ _QUESTION_WORDS = re.compile(
     "|(?<![任几])何[时处地种人]|[哪谁吗呢啥]"
 )
 _PARTICLES = re.compile("[我你们的了在做有些]")
+_NAMING = re.compile(r"[\d_]|\w(?:[./]|::)\w|\w(?:\+\+|#)")
 _STOP_WORDS = frozenset(
     """a about above after again all also am an and any are aren as at be because been before
     being below between both but by can could did didn do does doesn doing don down during each
@@ -98,6 +99,18 @@ def says_anything(folded: str) -> bool:
     """Whether it has more than the words that any question has."""
     rest = _PARTICLES.sub(" ", _QUESTION_WORDS.sub(" ", _APOSTROPHE_ENDING.sub("", folded)))
     return not _STOP_WORDS.issuperset(_WORD.findall(rest))
+
+
+def is_name(text: str) -> bool:
+    """One word with digits or signs, such as `TASK-27` or `C++`. A similar one is no answer."""
+    return len(text.split()) == 1 and bool(_NAMING.search(text)) and not _CJK.search(text)
+
+
+def is_keywords(text: str) -> bool:
+    """One word, or up to three with a name among them: whoever types that wants it matched."""
+    words = text.split()
+    short = len(words) == 1 or (len(words) <= 3 and any(map(is_name, words)))
+    return short and not _CJK.search(text)
 
 
 def parse_query(text: str, *, typing: bool = False) -> Query:

@@ -22,7 +22,7 @@ async def find(
     home: Home, project: Path, query: str, filters: search.Filters, limit: int, cursor: str
 ) -> dict[str, Any]:
     offset = _offset(cursor)
-    found = await search.search(home, query, filters, limit=limit, offset=offset)
+    found = await search.search(home, query, filters, limit=limit, offset=offset, wait=False)
     hits = [hit for hit in found.hits if _is_offered(hit.item, project)]
     caveats = await evidence.caveats(home, [hit.item for hit in hits], project)
     results = [_members(hit.item, caveats) | hit.json() for hit in hits]

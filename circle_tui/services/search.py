@@ -1,9 +1,7 @@
 """Search over notes, entries and memories. It reads only the local store."""
 
 import re
-from collections.abc import Callable
 from datetime import date
-from functools import partial
 from typing import Any, NamedTuple
 
 from circle_tui.checks.marks import LAYERS as LAYERS
@@ -13,7 +11,7 @@ from circle_tui.search import periods, sections, spans
 from circle_tui.search.forms import with_other_forms
 from circle_tui.search.snippets import Highlighter
 from circle_tui.search.snippets import Snippet as Snippet
-from circle_tui.search.tokens import Query, fold, parse_query, says_anything
+from circle_tui.search.tokens import Query, fold, is_name, parse_query, says_anything
 from circle_tui.services import meaning, ranking
 from circle_tui.services.addresses import address
 from circle_tui.services.home import Home
@@ -97,19 +95,24 @@ async def search(
     typing: bool = False,
     by_layer: bool = False,
     by_meaning: bool | None = None,
+    wait: bool = True,
 ) -> Results:
     """Best first. With `typing`, the last word may be unfinished.
 
     `by_layer` groups the page, and changes nothing about what is on it. Where search by meaning
     is on, it takes part unless `by_meaning` says no, or by default unless the person is `typing`.
+    Without `wait`, it takes no part while its models load.
     """
     wanted = not typing if by_meaning is None else by_meaning
-    blend = partial(meaning.blended, home) if wanted and not meaning.why_off(home) else None
+    blend = wanted and not is_name(text) and not meaning.why_off(home)
+    loading = await meaning.still_loading(home) if blend and not wait else ""
+    models = home if blend and not loading else None
 
     def run(db: Db) -> Results:
-        return _search(db, text, filters, limit, offset, typing, by_layer, blend)
+        return _search(db, text, filters, limit, offset, typing, by_layer, models)
 
-    return await (home.store.read_aside(run) if blend else home.store.read(run))
+    results = await (home.store.read_aside(run) if models else home.store.read(run))
+    return results._replace(notice=results.notice or loading)
 
 
 def _search(
@@ -120,8 +123,9 @@ def _search(
     offset: int,
     typing: bool,
     by_layer: bool,
-    blend: Callable[[Db, str, list[Candidate], Filters], tuple[list[Candidate], str]] | None,
+    models: Home | None,
 ) -> Results:
+    """`models` is the home whose models take part, if any do."""
     asked = periods.asked_for(fold(text), date.today())
     period = asked.period if asked else None
     only_a_time = bool(asked and not says_anything(asked.rest))
@@ -131,14 +135,15 @@ def _search(
         return Results([], False, 0)
     candidates = ranking.pool(db, quick, filters, asked)
     deeper, instead = len(candidates) >= ranking.POOL or quick != query, ""
-    if not (candidates or deeper or only_a_time) and (typos := _typos(db, query)):
+    typos = {} if candidates or deeper or only_a_time else _typos(db, query)
+    if typos and not (models and meaning.is_no_typo(models, db, words, _mended(words, typos))):
         query = parse_query(_mended(words, typos))
         candidates = ranking.pool(db, query, filters, asked)
         deeper = len(candidates) >= ranking.POOL
         instead = _mended(text, typos) if candidates else ""
     notice = ""
-    if blend and not only_a_time:
-        candidates, notice = blend(db, instead or words, candidates, filters)
+    if models and not only_a_time:
+        candidates, notice = meaning.blended(models, db, instead or words, candidates, filters)
     listed = period if only_a_time or not (candidates or deeper) else None
     if listed:
         candidates = ranking.with_all_from(db, candidates, listed, filters)

@@ -55,7 +55,7 @@ async def stale(app: Shell, ref: str) -> None:
 async def supersede(app: Shell, ref: str) -> None:
     async def chosen(typed: str) -> Item | None:
         if not (typed.startswith("/") or is_address(typed)):
-            found = await search.search(app.home, typed, limit=CANDIDATES)
+            found = await search.search(app.home, typed, limit=CANDIDATES, wait=False)
             others = [hit.item for hit in found.hits if hit.item.layer and hit.item.id != item.id]
             if not others:
                 raise CircleError("not_found", _("Nothing else matches."), _("Try other words."))

@@ -4,14 +4,16 @@ import subprocess
 import sys
 import threading
 
+import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from circle_tui.errors import CircleError
 from circle_tui.services import failures, importing, meaning, search, settings
-from circle_tui.services.meaning import embedding
+from circle_tui.services.meaning import embedding, fetching
 from circle_tui.services.meaning.models import Embedder
 from tests.cli.conftest import Circle
-from tests.meaning.conftest import CONCEPTS, write_embedder
+from tests.meaning.conftest import CONCEPTS, write_embedder, write_tokenizer
 from tests.support import delete, edit, note, write_files
 
 pytestmark = pytest.mark.usefixtures("models")
@@ -121,3 +123,21 @@ def test_the_commands_lead_from_an_import_to_full_quality(tmp_path):
     assert circle("embed") == {"embedded": 2, "waiting": 0, "done": 2}
     assert (len(circle("search", "car")), len(circle("search", "car", "--words"))) == (2, 1)
     assert circle.run("search", "car").stderr == ""
+
+
+@pytest.mark.parametrize("damaged", ["model.safetensors", "tokenizer.json"])
+def test_a_damaged_download_is_fetched_again(tmp_path, monkeypatch, damaged):
+    forced = []
+
+    def download(name, allow_patterns, force_download=False):
+        write_tokenizer(tmp_path)
+        save_file({"weight": np.ones(2)}, tmp_path / "model.safetensors")
+        if not forced:
+            (tmp_path / damaged).write_bytes((tmp_path / damaged).read_bytes()[:-4])
+        forced.append(force_download)
+        return tmp_path
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    for _again in range(2):
+        fetching.download("some/model")
+    assert forced == [False, True, False]

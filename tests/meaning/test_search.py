@@ -1,7 +1,12 @@
+import asyncio
+import threading
+
 import pytest
 
-from circle_tui.services import failures, importing, meaning, search, settings
+from circle_tui.services import failures, importing, meaning, recall, search, settings
+from circle_tui.services.meaning.models import Model
 from circle_tui.store import index
+from tests.meaning.conftest import CONCEPTS, write_embedder
 from tests.support import delete, edit, note, write_files
 
 pytestmark = pytest.mark.usefixtures("models")
@@ -78,8 +83,8 @@ async def test_a_neighbour_counts_only_in_a_series_that_hangs_together(
 async def test_the_reranker_reorders_but_an_english_one_leaves_chinese_alone(home):
     files = {"a.md": "plan b", "b.md": "plan b decisive", "c.md": "备份数据库的办法" * 9}
     await filled(home, files | {"d.md": "备份数据库的办法" * 9 + " decisive"})
-    assert await names(home, "plan", by_meaning=False) == ["a.md", "b.md"]
-    assert await names(home, "plan") == ["b.md", "a.md"]
+    assert await names(home, "the plan", by_meaning=False) == ["a.md", "b.md"]
+    assert await names(home, "the plan") == ["b.md", "a.md"]
     assert await names(home, "备份") == ["c.md", "d.md"]
 
 
@@ -94,12 +99,70 @@ async def test_a_broken_model_costs_one_notice_and_no_match(
     damage(graph)
     later = await open_machine("home")
     for _again in range(2):
-        results = await search.search(later, "car")
+        results = await search.search(later, "my car")
         expected = ["a.md"] if part == "embedder" else ["a.md", "b.md"]
         assert [hit.item.name for hit in results.hits] == expected
         assert len(results.remarks) == 1 and "degraded" in results.notice
     assert failures.read(home.path).totals == {"meaning": 1}
     assert (await meaning.state(home)).state == "degraded"
     graph.write_bytes(good)
-    assert (await search.search(later, "car")).notice == ""
+    assert (await search.search(later, "my car")).notice == ""
     assert (await meaning.state(home)).state == "active"
+
+
+@pytest.mark.parametrize("name", ["TASK-27", "max_retries", "C++", "lib/io.py"])
+async def test_a_name_is_looked_up_by_its_words_alone(home, name):
+    files = {"a.md": f"{name} car", "b.md": f"{name} car decisive", "c.md": "automobile"}
+    await filled(home, files)
+    assert await names(home, name) == ["a.md", "b.md"]
+    assert await names(home, f"{name} car") == ["a.md", "b.md", "c.md"]
+    assert await names(home, f"which car has {name}") == ["b.md", "a.md", "c.md"]
+
+
+async def test_the_matches_of_one_word_keep_their_order_and_come_first(home):
+    files = {"a.md": "car car", "b.md": "car car decisive", "c.md": "car " + "rain " * 200}
+    await filled(home, files | {"d.md": "automobile automobile decisive"})
+    assert await names(home, "car") == ["a.md", "b.md", "c.md", "d.md"]
+
+
+async def test_nonsense_finds_nothing(home, models):
+    # As in real models, what is unknown is a little like everything.
+    write_embedder(models / "embedder", [[*concept, "[UNK]"] for concept in CONCEPTS[:2]])
+    await filled(home, {"a.md": "car", "b.md": "kitten"})
+    assert await names(home, "asdfghjkl") == await names(home, "xqzvw plmokn") == []
+    assert await names(home, "automobile") == ["a.md"]
+
+
+async def test_a_word_that_means_something_is_no_typo(home):
+    await filled(home, {"a.md": "money", "b.md": "the cast"})
+    results = await search.search(home, "cash")
+    assert ([hit.item.name for hit in results.hits], results.instead) == (["a.md"], "")
+    assert (await search.search(home, "moeny")).instead == "money"
+
+
+async def test_an_agent_does_not_wait_for_the_models(home, open_machine, tmp_path, monkeypatch):
+    await filled(home, {"a.md": "car", "b.md": "automobile"})
+    later, go_on, load = await open_machine("home"), threading.Event(), Model.__init__
+    monkeypatch.setattr(Model, "__init__", lambda *how: go_on.wait(5) and load(*how))
+
+    async def ask():
+        return await recall.find(later, tmp_path, "car", search.EVERYTHING, 10, "")
+
+    early = await ask()
+    go_on.set()
+    assert len(early["results"]) == 1 and "loading" in early["notice"]
+    async with asyncio.timeout(20):
+        while "notice" in (reply := await ask()):
+            pass
+    assert len(reply["results"]) == 2
+
+
+async def test_a_few_notes_that_hang_together_by_chance_are_no_series(home):
+    topics = ["cat"] * 3 + ["money"] * 3 + ["rain"] * 3  # six of eight: one time in seven
+    files = {f"ticket {n}.md": topic for n, topic in enumerate(topics)}
+    files["ticket 3.md"] += " lease deadline"
+    files["ticket 4.md"] += " deadline in spring"
+    files["ticket 8.md"] += " deadline soon"
+    settings.change(home.path, "rerank_model", "")
+    await filled(home, files)
+    assert await names(home, "lease deadline") == [f"ticket {n}.md" for n in (3, 8, 4)]

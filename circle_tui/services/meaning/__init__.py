@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _, ngettext
+from circle_tui.search.tokens import is_keywords
 from circle_tui.services import settings
 from circle_tui.services.home import Home
 from circle_tui.store import vectors
@@ -24,8 +25,11 @@ if TYPE_CHECKING:
 EXTRA = ("onnxruntime", "tokenizers", "numpy", "huggingface_hub", "onnx", "safetensors", "filelock")
 LOOK_SECONDS = 1
 RETRY_SECONDS = 300
+# Time enough to learn that the models are in memory already.
+GLANCE_SECONDS = 0.05
 _PROBLEM = "meaning-problem.txt"
 _engines: "WeakKeyDictionary[Home, Engine]" = WeakKeyDictionary()
+_loads: "WeakKeyDictionary[Home, tuple[object, asyncio.Future[None]]]" = WeakKeyDictionary()
 
 
 class State(NamedTuple):
@@ -39,7 +43,7 @@ class State(NamedTuple):
 
 def why_off(home: Home) -> str:
     """Empty when it is on."""
-    if reason := _unavailable():
+    if reason := why_unavailable():
         return reason
     if not settings.load(home.path).embedding_model:
         return _("The setting `embedding_model` is empty.")
@@ -61,6 +65,30 @@ async def state(home: Home) -> State:
     return State("active" if working else "without_input", total - waiting, waiting, _told(waiting))
 
 
+async def still_loading(home: Home) -> str:
+    """Starts to load the models. Until that has ended, well or badly, it gives a notice."""
+    if not await home.store.read(vectors.any_kept):
+        return ""
+    chosen = settings.load(home.path)
+    names = chosen.embedding_model, chosen.rerank_model
+
+    def load() -> None:
+        with suppress(Exception):  # the next search meets it too, and reports it
+            _engine(home).load(*names)
+
+    if home not in _loads or _loads[home][0] != names:
+        _loads[home] = names, asyncio.create_task(asyncio.to_thread(load))
+    done, _pending = await asyncio.wait([_loads[home][1]], timeout=GLANCE_SECONDS)
+    return "" if done else _("These match by words alone: search by meaning is still loading.")
+
+
+def is_no_typo(home: Home, db: Db, typed: str, respelled: str) -> bool:
+    """`beef` may be in no note, and yet mean much more here than `been` does."""
+    with suppress(Exception):  # `blended` meets it too, and reports it
+        return vectors.any_kept(db) and _engine(home).is_no_typo(db, typed, respelled)
+    return False
+
+
 def blended(
     home: Home, db: Db, text: str, found: list[Candidate], filters: Filters
 ) -> tuple[list[Candidate], str]:
@@ -76,7 +104,8 @@ def blended(
         return found, _failed(home, error)
     if trouble:
         return better, _failed(home, trouble)
-    _mended(home)
+    if not is_keywords(text):  # which do not try the reranker
+        _mended(home)
     nearest = _("Nothing matches the words. These are nearest in meaning.")
     return better, _told(_waiting(db, home)) or (nearest if better and not found else "")
 
@@ -109,7 +138,7 @@ async def embed(
 async def keep_embedded(home: Home) -> None:
     """Runs until cancelled. The first round also loads the models, ahead of any search."""
     seen, failed_with, retry_at = None, None, 0.0
-    while not _unavailable():
+    while not why_unavailable():
         await asyncio.sleep(LOOK_SECONDS)
         chosen = settings.load(home.path)
         if not chosen.embedding_model or (chosen == failed_with and time.monotonic() < retry_at):
@@ -123,7 +152,7 @@ async def keep_embedded(home: Home) -> None:
             failed_with, retry_at = chosen, time.monotonic() + RETRY_SECONDS
 
 
-def _unavailable() -> str:
+def why_unavailable() -> str:
     if os.environ.get("CIRCLE_MEANING") == "off":
         return _("CIRCLE_MEANING=off turns it off.")
     return "" if _is_installed() else _("Install `circle-tui[semantic]` to search by meaning.")

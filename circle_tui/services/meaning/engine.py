@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
+from circle_tui.search.tokens import is_keywords
 from circle_tui.services import settings
 from circle_tui.services.meaning import fusion, places
 from circle_tui.services.meaning.models import Embedder, Model, Reranker
@@ -32,25 +33,40 @@ class Engine:
                 model = self._models[kind] = kind(name, places.ready_folder(name, self._home))
             return model
 
+    def load(self, embedder: str, reranker: str) -> None:
+        self.model(Embedder, embedder)
+        if reranker:
+            self.model(Reranker, reranker)
+
+    def is_no_typo(self, db: Db, typed: str, respelled: str) -> bool:
+        embedder, table = self._current(db)
+        senses = (fusion.sense(embedder, table, text, alone=True) for text in (typed, respelled))
+        return fusion.is_no_typo(*senses)
+
     def blended(
-        self, db: Db, text: str, found: list[Candidate], filters: Filters
+        self, db: Db, text: str, words: list[Candidate], filters: Filters
     ) -> tuple[list[Candidate], Exception | None]:
         """The candidates, and what kept the reranker from its part."""
-        chosen = settings.load(self._home)
-        embedder = self.model(Embedder, chosen.embedding_model)
+        embedder, table = self._current(db)
+        keywords = is_keywords(text)
+        query = fusion.sense(embedder, table, text, alone=keywords or not words)
+        found = fusion.fused(db, table, query, words, filters)
+        if keywords:
+            return fusion.after(words, found), None
+        found = fusion.with_neighbours(db, table, found)
+        try:
+            if name := settings.load(self._home).rerank_model:
+                found = fusion.reranked(db, self.model(Reranker, name), text, found)
+        except Exception as error:  # noqa: BLE001 - the scores so far are of use without it
+            return found, error
+        return found, None
+
+    def _current(self, db: Db) -> tuple[Embedder, Table]:
+        embedder = self.model(Embedder, settings.load(self._home).embedding_model)
         if embedder.identity != vectors.made_by(db):
             raise CircleError("no_model", _("The vectors are those of another model."))
         source = embedder.identity, db.value("PRAGMA schema_version")  # a rebuild starts afresh
         if not self._table or self._table[0] != source:
             self._table = source, Table(embedder.width)
-        table = self._table[1]
-        table.follow(db)
-        query, weight = embedder.vector(text, "query"), fusion.weight_for(text)
-        found = fusion.fused(db, table, query, weight, found, filters)
-        found = fusion.with_neighbours(db, table, found)
-        try:
-            if chosen.rerank_model:
-                found = fusion.reranked(db, self.model(Reranker, chosen.rerank_model), text, found)
-        except Exception as error:  # noqa: BLE001 - the scores so far are of use without it
-            return found, error
-        return found, None
+        self._table[1].follow(db)
+        return embedder, self._table[1]

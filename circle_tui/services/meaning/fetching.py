@@ -10,6 +10,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from safetensors import safe_open
+from tokenizers import Tokenizer
+
 from circle_tui.services.meaning import places
 from circle_tui.services.meaning.conversion import convert
 
@@ -23,7 +26,7 @@ SMALL_FILES = (
 
 def prepare(source: str, target: Path) -> None:
     """`source` is an absolute path, or a name on the model hub."""
-    folder = Path(source) if Path(source).is_absolute() else _download(source)
+    folder = Path(source) if Path(source).is_absolute() else download(source)
     signal.signal(signal.SIGTERM, lambda *_how: sys.exit(1))  # so that the draft is cleared away
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as aside:
@@ -40,14 +43,28 @@ def prepare(source: str, target: Path) -> None:
             (draft / Path(name).name).replace(target / name)
 
 
-def _download(name: str) -> Path:
+def download(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
     for weights in ("model.safetensors", *places.GRAPHS):
-        folder = Path(snapshot_download(name, allow_patterns=[*SMALL_FILES, weights]))
+        files = [*SMALL_FILES, weights]
+        folder = Path(snapshot_download(name, allow_patterns=files))
         if (folder / weights).exists():
+            if _is_damaged(folder):  # the client trusts whatever is in its cache
+                snapshot_download(name, allow_patterns=files, force_download=True)
             return folder
     raise ValueError("it has neither model.safetensors nor model.onnx")
+
+
+def _is_damaged(folder: Path) -> bool:
+    try:
+        if (file := folder / "tokenizer.json").exists():
+            Tokenizer.from_file(file)
+        if (file := folder / "model.safetensors").exists():
+            safe_open(file, "numpy")
+    except Exception:  # noqa: BLE001 - the tokenizer's errors have no class of their own
+        return True
+    return False
 
 
 if __name__ == "__main__":

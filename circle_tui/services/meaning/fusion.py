@@ -2,12 +2,13 @@
 
 import re
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from circle_tui.search.tokens import CJK
 from circle_tui.services.meaning import passages
-from circle_tui.services.meaning.models import Reranker, Vector
+from circle_tui.services.meaning.models import Embedder, Reranker, Vector
 from circle_tui.services.meaning.table import Table
 from circle_tui.services.ranking import POOL
 from circle_tui.store import fulltext, vectors
@@ -21,29 +22,58 @@ MEANING = 0.3
 MEANING_IN_CJK = 0.1
 # A cosine below this is no likeness at all.
 UNRELATED = 0.3
+# With no words to bear it out, it takes more.
+UNRELATED_ALONE = 0.45
+# By this much a query must be nearer to a passage than its respelling is, to stand as typed.
+NO_TYPO = 0.05
 # How far a perfect neighbour, one or two places away, lifts a score towards the top.
 NEIGHBOURS = {1: 0.5, 2: 0.25}
 RERANKED = 20
 RERANKER = 0.5
 
 
-def weight_for(query: str) -> float:
-    return MEANING_IN_CJK if re.search(f"[{CJK}]", query) else MEANING
+class Sense(NamedTuple):
+    """A query's cosine with each passage, the least that counts, and its share in a score."""
+
+    cosines: Vector
+    least: float
+    weight: float
+
+
+def sense(embedder: Embedder, table: Table, text: str, *, alone: bool) -> Sense:
+    """A passage has to be more like the query than nonsense is."""
+    query, least = embedder.vector(text, "query"), UNRELATED_ALONE if alone else UNRELATED
+    if re.search(f"[{CJK}]", text):  # whose short words all look like nonsense
+        return Sense(table.cosines(query), least, MEANING_IN_CJK)
+    return Sense(table.cosines(query), max(least, float(query @ embedder.nonsense)), MEANING)
+
+
+def is_no_typo(typed: Sense, respelled: Sense) -> bool:
+    rival = respelled.cosines.max(initial=0) + NO_TYPO
+    return bool(typed.cosines.max(initial=0) > max(typed.least, rival))
+
+
+def after(words: list[Candidate], blended: list[Candidate]) -> list[Candidate]:
+    """The matches by words as they stand, and well below them what only means the same."""
+    matched = {each.item.id for each in words}
+    scale = min((each.score for each in words), default=1) / 2
+    rest = (each for each in blended if each.item.id not in matched)
+    return [*words, *(each._replace(score=each.score * scale) for each in rest)]
 
 
 def fused(
-    db: Db, table: Table, query: Vector, weight: float, found: list[Candidate], filters: Filters
+    db: Db, table: Table, query: Sense, found: list[Candidate], filters: Filters
 ) -> list[Candidate]:
     """Scores from 0 to 1. Words count from zero, and cosines from the last one in the pool."""
-    cosines = table.cosines(query)
-    near = _nearest(db, table, cosines, filters)
+    cosines, least, weight = query
+    near = _nearest(db, table, query, filters)
     by_words = {each.item.id: each for each in found}
     pool = {each.item.id: each.item for each in found} | {item.id: item for item in near}
     waiting = vectors.waiting_among(db, list(pool))
     likeness = {id: cosines[table.span(id)] for id in pool if id not in waiting}
     best_words = max((each.score for each in found), default=1)
     best = max((float(each.max()) for each in likeness.values() if each.size), default=0)
-    floor = float(cosines[table.span(near[-1].id)].max()) if len(near) == POOL else UNRELATED
+    floor = float(cosines[table.span(near[-1].id)].max()) if len(near) == POOL else least
     scored = []
     for id, item in pool.items():
         matched = by_words.get(id)
@@ -97,9 +127,9 @@ def reranked(db: Db, reranker: Reranker, query: str, found: list[Candidate]) -> 
     return order
 
 
-def _nearest(db: Db, table: Table, cosines: Vector, filters: Filters) -> list[Item]:
+def _nearest(db: Db, table: Table, query: Sense, filters: Filters) -> list[Item]:
     """The pool's worth that the filters admit, best first."""
-    ids, step = table.nearest(cosines, UNRELATED), POOL
+    ids, step = table.nearest(query.cosines, query.least), POOL
     found: list[Item] = []
     while len(found) < POOL and (some := list(islice(ids, step))):
         admitted = {item.id: item for item in fulltext.admitted(db, some, filters)}

@@ -24,6 +24,7 @@ MOST_TOKENS = 256
 MOST_CHARACTERS = 4000
 # English models know about 30,000 pieces of words, and multilingual ones four to eight times that.
 MULTILINGUAL_VOCABULARY = 100_000
+GIBBERISH = ("qzx vkj", "hjkw", "wrtplk mnbv", "fgsd", "oiuyx zblarg")
 _LETTER = re.compile(r"[^\W\d_]")
 _NOT_LATIN = re.compile(r"[^\W\d_a-zA-Z\u00aa-\u024f\u1e00-\u1eff]")
 
@@ -64,7 +65,9 @@ class Embedder(Model):
         self._window = min(trained, MOST_TOKENS) - 2
         self._by_first = self.setting("1_Pooling/config.json", "pooling_mode_cls_token")
         self._wants_role = bool(re.search(r"\be5\b", Path(name).name))
-        self.width = len(self.vector("", "query"))
+        # What a model does not know it puts in one region, close to short and vague passages.
+        self.nonsense = _unit(sum(self.vector(text, "query") for text in GIBBERISH))
+        self.width = len(self.nonsense)
 
     def vector(self, text: str, role: str) -> Vector:
         """Of length one. A long text gets the mean of its windows, so all of it counts."""

@@ -11,7 +11,7 @@ from circle_tui.store.db import Db
 from circle_tui.store.items import Item
 
 # Numbered notes are a series if, this often, one is more like the next than like a distant one.
-# By chance it would be half the time.
+# By chance it would be half the time, so a few notes must also beat that by two deviations.
 COHERENT = 0.6
 SAMPLE = 500
 _NUMBER = re.compile("[0-9]+")
@@ -103,7 +103,7 @@ class Table:
             for step in (0, 1, len(order) // 2)
         )
         alike = (this * near).sum(axis=1) > (this * far).sum(axis=1)
-        return order if alike.mean() >= COHERENT else []
+        return order if alike.mean() >= max(COHERENT, 0.5 + len(alike) ** -0.5) else []
 
     def _first_vectors(self, items: list[str]) -> Vector:
         rows = np.searchsorted(self._serials, [self._serial_of[item] for item in items])
