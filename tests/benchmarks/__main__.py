@@ -17,10 +17,10 @@ def time_part(part, archive, work):
             print(row, flush=True)
 
 
-async def score(sets, work):
+async def score(data, work, sets):
     from tests.benchmarks import quality  # loads Circle, which the timed parts keep out
 
-    async for row in quality.table(sets, work):
+    async for row in quality.table(data, work, sets):
         print(row, flush=True)
 
 
@@ -48,6 +48,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="has samples/ and retrieval/")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=["speed", "crowd", "quality"])
+    parser.add_argument("--sets", nargs="+", metavar="SET", help="of retrieval/; by default, all")
     options = parser.parse_args()
     inputs = dict.fromkeys(TIMED, options.data / "samples" / "tldr-10k.tar.gz")
     inputs["quality"] = options.data / "retrieval"
@@ -55,6 +56,9 @@ def main():
     for part in parts:
         if part in inputs and not inputs[part].exists():
             parser.error(f"{inputs[part]} is missing. Set DATA; see docs/performance.md.")
+    for name in options.sets or []:
+        if not any((inputs["quality"] / name).rglob("corpus.jsonl")):
+            parser.error(f"{inputs['quality'] / name} holds no corpus.jsonl.")
     for part in parts:
         with tempfile.TemporaryDirectory(prefix="circle-bench-") as work:
             if part in TIMED:
@@ -68,7 +72,7 @@ def main():
             elif part == "crowd":
                 sync_at_once(Path(work))
             else:
-                asyncio.run(score(inputs[part], Path(work)))
+                asyncio.run(score(inputs[part], Path(work), options.sets))
         print()
 
 

@@ -11,18 +11,15 @@ from collections import defaultdict
 from circle_tui.services import importing, meaning, search
 from circle_tui.services.home import open_home
 
-# Each set, and whether its documents are numbered at random, which makes neighbours strangers.
-RUNS = [
-    ("locomo", False),
-    ("cranfield", False),
-    ("cmrc2018-sentences", False),
-    ("cmrc2018", False),
-    ("locomo", True),
-    ("cranfield", True),
-]
+SETS = ["locomo", "cranfield", "cmrc2018-sentences", "cmrc2018"]
+# These are also scored with their documents numbered at random, which makes neighbours strangers.
+SHUFFLED = ("locomo", "cranfield")
 
 
-async def table(data, work, runs=RUNS):
+async def table(data, work, sets=None):
+    runs = [(name, False) for name in sets or SETS]
+    if not meaning.why_unavailable():
+        runs += [(name, True) for name in sets or SETS if name.startswith(SHUFFLED)]
     yield (
         "| Set | Search | nDCG@10 | recall@10 | nDCG@10, every second question | Median time |\n"
         "|---|---|---|---|---|---|"
