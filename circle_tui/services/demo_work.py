@@ -28,17 +28,21 @@ from circle_tui.store import jobs, sessions
 from circle_tui.store.db import Db
 
 HOUR = 3600
+REPLY = """\
+The discount is rounded for each passenger. Your decision **Money is whole cents** says to round
+once, half to even:
+
+```python
+total = round_half_even(sum(fares) * rate)
+```
+
+Shall I change it, and add a test with seven passengers?
+"""
 CHAT: list[tuple[sessions.Role, str]] = [
     ("person", "Why is a group booking sometimes a cent off?"),
     ("tool", "Searched Circle for “rounding group booking”"),
     ("tool", "Read pricing/discount.py"),
-    (
-        "agent",
-        "The discount is rounded once for each passenger. Your decision **Money is whole cents**"
-        " says to round once, half to even:\n\n"
-        "```python\ntotal = round_half_even(sum(fares) * rate)\n```\n\n"
-        "Shall I change it, and add a test with seven passengers?",
-    ),
+    ("agent", REPLY),
 ]
 PLAN = groups.Plan("Plan a cache for the timetable", ["claude", "codex"])
 CONCLUSION = "Cache by port and day, and drop a day when one of its sailings changes."

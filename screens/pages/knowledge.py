@@ -181,6 +181,7 @@ class KnowledgePage(ScopedPage):
     async def reveal(self, item: Item) -> None:
         if item.kind == "folder" and item.live:
             await self._go_to(item.id)
+            self.remove_class("-reading")
             self.set_focus(self.items if self.items.rows else self.places)
             return
         if self.remote.scope or not any(hit.item.id == item.id for hit in self.items.rows):

@@ -95,6 +95,7 @@ class MemoryPage(ScopedPage):
         self._usage.update(Group(*_budget(given), Text(memories.usage, "muted")))
         self.items.show(memories.items)
         await self.show_selected()
+        self.refresh_bindings()
 
     async def reveal(self, item: Item) -> None:
         if self.remote.scope:

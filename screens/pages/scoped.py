@@ -13,6 +13,7 @@ from circle_tui.screens.widgets.remote import RemoteView
 from circle_tui.screens.widgets.rows import Rows
 
 _IN_EVERY_SCOPE = ("knowledge search", "setup")
+_NEED_A_ROW = ("edit", "toggle", "history", "quote", "links", "delete", "share", "withdraw")
 _FOR_ADMINS = ("team rule", "team policy")
 
 
@@ -36,6 +37,9 @@ class ScopedPage(ItemsPage):
 
     def offers(self, command: str) -> bool:
         own = any(isinstance(key, Binding) and key.tooltip == command for key in self.BINDINGS)
+        rows = self.remote.items.rows if self.remote.scope else self.selected
+        if own and not rows and command.endswith(_NEED_A_ROW):
+            return False
         return not own or self._in_scope(command)
 
     def _in_scope(self, command: str) -> bool:

@@ -43,11 +43,11 @@ class Row(NamedTuple):
 class WorkflowsPage(ReaderPage[Row]):
     NAME = "workflow list"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("t", "switch", _("Other tab")),
-        key("a", "workflow add", _("Add")),
         key("r", "workflow run", _("Run")),
         key("x", "workflow end", _("End the run")),
         key("i", "workflow install", _("Install")),
+        key("a", "workflow add", _("Add")),
+        Binding("t", "switch", _("Other tab")),
         key("p", "workflow publish", _("Publish")),
         key("v", "workflow pin", _("Versions")),
         key("o", "workflow recorded"),

@@ -4,74 +4,117 @@ import asyncio
 
 import pytest
 
-from circle_tui.services import importing
+from circle_tui.services import demo_work, importing, packs, workflows
 from tests.support import delete, note, write_files
 
-PICTURES = {
-    "knowledge": "/knowledge read /Runbooks/Staging.md\n",
-    "entry": "/knowledge list /Facts\n",
+WIDE, NARROW = (120, 32), (80, 24)
+SIZES = pytest.mark.parametrize("size", [WIDE, NARROW], ids=["wide", "narrow"])
+# Each picture's keys go on from the picture before.
+PAGES = {
+    "knowledge": "",
+    "note": "/knowledge read /Runbooks/Staging.md\n",
+    "entries": "/knowledge list /Facts\n",
     "search": "sstaging port",
-    "search_chinese": "/knowledge search 备份\n",
-    "filter": "f",
-    "history": "/knowledge history /Team/On call.md\n",
-    "command_line": "/",
-    "command_line_paths": "/knowledge read /Runbooks/",
-    "help": "?",
-    "editor": "/knowledge edit /Runbooks/Staging.md\n",
-    "new_entry": "/knowledge read /Runbooks/Staging.md\na",
-    "rename": "/knowledge rename /Runbooks/Staging.md\n",
-    "confirm_move": "/knowledge move /Runbooks/Staging.md /Old\n",
-    "confirm_delete": "/knowledge delete /Decisions\n",
-    "problem": "/knowledge read /No such note.md\n",
-    "import": "i",
+    "search_chinese": "\n/knowledge search 备份\n",
     "memory": "2",
-    "new_memory": "2nTabs\nIndent with spaces.",
-    "conflicts": "8",
-    "conflict_clean": "8n",
-    "conflict_keep": "8b",
-    "conflict_hunks": "8h",
-    "conflict_editor": "8e",
-    "conflict_merge_all": "8M",
-    "export": "x",
-    "new_folder": "N",
-    "confirm_edit": "2jeFirst of all: \x13",
-    "discard": "2ex\x1b",
-    "quit": "2ex\x11",
-    "form_problem": "f\tnotebook\x13",
+    "workflows": "3",
+    "run": "j\n",
+    "skills": "\x1bt",
+    "chat": "4\n",
+    "group": "\x1bj\n",
+    "activity": "\x1b/activity\n\n",
     "review": "5",
-    "review_unverified": "5j",
-    "review_memory": "5jj",
-    "review_marked": "5  a",
-    "review_reject": "5*r",
-    "quote": "/knowledge quote /Runbooks/Rollback.md\njjjjjjj jjj",
-    "links": "/knowledge links /Runbooks/Staging.md\n",
-    "loaded": "2l",
-    "setup": "/setup\n",
-    "connect": "/knowledge connect\n",
-    "login": "/knowledge login\n",
-    "disconnect": "/knowledge disconnect\n",
+    "review_unverified": "j\n",
+    "review_memory": "\x1bj\n",
+    "sync": "6",
+    "conflicts": "8",
+    "conflict_clean": "n\n",
+    "history": "my/knowledge history /Team/On call.md\n",
+}
+EMPTY = {"welcome": "", "knowledge": "1", "memory": "2", "workflows": "3", "review": "5"}
+EMPTY |= {"sync": "6", "conflicts": "8"}
+# Each is closed again before the next.
+DIALOGS = {
+    "knowledge": {
+        "filter": "f",
+        "form_problem": "f\tnotebook\x13",
+        "command_line": "/",
+        "command_line_paths": "/knowledge read /Runbooks/",
+        "help": "?",
+        "import": "i",
+        "export": "x",
+        "new_folder": "N",
+        "editor": "/knowledge edit /Runbooks/Staging.md\n",
+        "new_entry": "/knowledge read /Runbooks/Staging.md\na",
+        "rename": "/knowledge rename /Runbooks/Staging.md\n",
+        "confirm_move": "/knowledge move /Runbooks/Staging.md /Old\n",
+        "confirm_delete": "/knowledge delete /Decisions\n",
+        "problem": "/knowledge read /No such note.md\n",
+        "links": "/knowledge links /Runbooks/Staging.md\n",
+        "quote": "/knowledge quote /Runbooks/Rollback.md\njjjjjjj jjj",
+    },
+    "others": {
+        "setup": "/setup\n",
+        "connect": "/knowledge connect\n",
+        "login": "/knowledge login\n",
+        "disconnect": "/knowledge disconnect\n",
+        "conflict_keep": "8b",
+        "conflict_hunks": "h",
+        "conflict_editor": "e",
+        "conflict_merge_all": "M",
+        "review_marked": "5  a",
+        "review_reject": "*r",
+        "loaded": "2l",
+        "new_memory": "nTabs\nIndent with spaces.",
+        "confirm_edit": "jeFirst of all: \x13",
+        "discard": "ex\x1b",
+    },
 }
 
 
-@pytest.mark.parametrize("name", PICTURES)
-async def test_picture(machines, using, name):
-    async with using(machines[0]) as person:
-        await person.type(PICTURES[name])
-        await person.matches_picture()
+async def close_dialogs(person):
+    for _deepest in range(5):
+        if len(person.app.screen_stack) > 1:
+            await person.press("y" if "Discard" in person.sees else "escape")
+    assert len(person.app.screen_stack) == 1
 
 
-@pytest.mark.parametrize("typed", ["", "\n", "8"], ids=["list", "reading", "conflicts"])
-async def test_narrow(machines, using, typed):
-    async with using(machines[0], size=(80, 24)) as person:
+@SIZES
+async def test_pages(machines, using, size):
+    await demo_work.furnish(machines[0])
+    async with using(machines[0], size) as person:
+        for name, typed in PAGES.items():
+            await person.type(typed)
+            await person.matches_picture(name)
+
+
+@SIZES
+async def test_empty_home(home, using, size):
+    async with using(home, size) as person:
+        for name, typed in EMPTY.items():
+            await person.type(typed)
+            await person.matches_picture(name)
+
+
+@pytest.mark.parametrize("part", DIALOGS)
+async def test_dialogs(person, part):
+    for name, typed in DIALOGS[part].items():
         await person.type(typed)
-        await person.matches_picture()
+        await person.matches_picture(name)
+        await close_dialogs(person)
 
 
-@pytest.mark.parametrize("typed", ["", "6", "2", "5"], ids=["welcome", "sync", "memory", "review"])
-async def test_empty_home(home, using, typed):
-    async with using(home, size=(80, 24)) as person:
-        await person.type(typed)
-        await person.matches_picture()
+async def test_dialogs_of_workflows(machines, using):
+    home = machines[0]
+    await packs.save(home, await packs.add(home, workflows.shipped()["meeting-actions"]))
+    async with using(home, NARROW) as person:
+        for name, typed in {"versions": "3v", "publish": "p"}.items():
+            await person.type(typed)
+            await person.matches_picture(name)
+            await close_dialogs(person)
+        await packs.publish(home, "meeting-actions", team=True)
+        await person.type("s")
+        await person.matches_picture("assign")
 
 
 async def test_progress(home, using, monkeypatch):

@@ -19,5 +19,6 @@ async def test_a_run_on_the_hub_is_read_in_the_app(person, machines):
         items = [{"item": "1", "answer": {"actions": []}}]
         await calls.call(hub, "submit_result", {"run": run, "items": items, "end": True})
     await person.type("o\n")
+    await person.matches_picture()
     assert "recorded acceptance" in person.sees and "2. Office · ○ incomplete" in person.sees
     assert "1. Hiring · ✓ delivered" in person.sees
