@@ -92,7 +92,8 @@ def titled(item: Item) -> Text:
 
 def matched(hit: Hit) -> Text:
     if not hit.snippet.marks:
-        return dotted(hit.item.path, standing(hit.item))
+        where = KINDS["pack"] if hit.item.kind == "pack" else hit.item.path
+        return dotted(where, standing(hit.item))
     found = line(hit.snippet.text, "muted", hit.snippet.marks)
     text, title = hit.snippet.text, f"{hit.item.title} "
     heading = len(text) - len(text.lstrip("# "))
