@@ -9,7 +9,7 @@ from circle_tui.format.objects import Obj
 from circle_tui.services import labels
 from circle_tui.services.browse import action_of, path_of
 from circle_tui.services.home import reads, writes
-from circle_tui.store import items
+from circle_tui.store import items, journal
 from circle_tui.store.changes import Change as Change
 from circle_tui.store.changes import commit, completed
 from circle_tui.store.db import Db, StoreFailure
@@ -80,14 +80,19 @@ def apply(db: Db, change: Change) -> Item:
 
 @writes
 def apply_each(db: Db, changes: list[Change]) -> list[Item | CircleError]:
-    """Like `apply`, but one refusal does not stop the rest."""
+    """Like `apply`, but one refusal does not stop the rest. They are undone together."""
     outcomes: list[Item | CircleError] = []
+    made: list[journal.Last] = []
     for change in changes:
         try:
             with db.attempt():
                 outcomes.append(items.find(db, commit(db, change), trash=True))
+            if change.edits and (last := journal.last(db)):
+                made.append(last)
         except StoreFailure:
             raise
         except CircleError as refusal:
             outcomes.append(refusal)
+    if made:
+        journal.record(db, journal.together(made))
     return outcomes

@@ -13,7 +13,7 @@ from circle_tui.errors import CircleError, changed_meanwhile
 from circle_tui.format.graph import bottom_up, check_edges
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Load, Obj, reissue, revision
-from circle_tui.store import index, items, rules
+from circle_tui.store import index, items, journal, rules
 from circle_tui.store.db import Db, Origin
 from circle_tui.store.items import Item
 
@@ -94,7 +94,7 @@ def commit(db: Db, change: Change, via: str | None = None) -> str:
 
     for blob in change.blobs.values():
         db.put(blob, Origin(None))
-    origin = Origin(time.time(), via=via)
+    origin = Origin(now := time.time(), via=via)
     for new, expected in edits:
         if db.heads(new.item_id) != expected:
             raise stale(items.by_id(db, new.item_id))
@@ -108,7 +108,17 @@ def commit(db: Db, change: Change, via: str | None = None) -> str:
     rules.check_successors(db, [edit.revision for edit in edits])
     if memory_before is not None:
         rules.check_memory(db, memory_before)
+    if edits and (change.subject or via):  # planting the root is nobody's change
+        steps = [] if via == "import" else _steps(db, edits)
+        journal.record(db, journal.Last(now, via, change.subject, steps))
     return change.subject
+
+
+def _steps(db: Db, edits: list[Edit]) -> list[journal.Step]:
+    before: dict[str, tuple[str, ...]] = {}
+    for new, expected in edits:
+        before.setdefault(new.item_id, expected)
+    return [journal.Step(item, heads, db.heads(item)) for item, heads in before.items()]
 
 
 def completed(db: Db, change: Change) -> Change:
