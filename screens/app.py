@@ -14,6 +14,7 @@ from circle_tui.screens import commands, flows, keys, words
 from circle_tui.screens.dialogs.command_line import CommandLine
 from circle_tui.screens.dialogs.progress import Progress
 from circle_tui.screens.dialogs.questions import Notice
+from circle_tui.screens.flows import drafts
 from circle_tui.screens.pages.activity import ActivityPage
 from circle_tui.screens.pages.agents import AgentsPage
 from circle_tui.screens.pages.base import Page, key
@@ -75,6 +76,7 @@ class CircleApp(Shell):
         key("question_mark", "help", _("Help")),
         Binding("f1", "app.do('help')", show=False, tooltip="help", priority=True),
         key("comma", "settings"),
+        key("U,ctrl+z", "undo"),
         key("q,ctrl+c", "quit"),
     ]
 
@@ -128,6 +130,8 @@ class CircleApp(Shell):
         self.run_worker(learning.watch(self.home))
         if not self.demo:  # a look around should download nothing
             self.run_worker(meaning.keep_embedded(self.home))
+        self.run_worker(self.drafts.run())
+        await drafts.offer(self)
 
     async def _count_waiting(self) -> None:
         self.proposals = await proposals.count(self.home)
@@ -171,6 +175,7 @@ class CircleApp(Shell):
 
     async def action_quit(self) -> None:
         if isinstance(self.screen, Progress):
+            await self.drafts.flush()
             self.exit()
         else:
             self.action_do("quit")

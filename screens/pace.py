@@ -7,12 +7,18 @@ would run the action bound to it.
 import asyncio
 import os
 from collections import deque
+from collections.abc import Sequence
 
 from textual import events
 from textual.app import App
+from textual.filter import LineFilter
 from textual.message_pump import MessagePump
 from textual.widgets import Input
 from textual.worker import Worker
+
+from circle_tui.screens import literal
+
+_NO_CONTROLS = literal.NoControls()
 
 
 class PacedApp(App[str | None]):
@@ -58,10 +64,23 @@ class PacedApp(App[str | None]):
                 await self._idle()
             if self._typed and self.screen_stack:
                 event = self._typed.popleft()
+                if isinstance(event, events.Paste):
+                    event.text = self._fitted(event.text)
                 in_word = _is_letter(event) and self._in_field()
                 await super().on_event(event)
                 if not in_word:
                     await self._bubbled()
+
+    def _fitted(self, pasted: str) -> str:
+        """Textual's one-line field would keep only the first line."""
+        return (literal.one_line if isinstance(self.focused, Input) else literal.lines)(pasted)
+
+    @property
+    def clipboard(self) -> str:
+        return self._fitted(super().clipboard)
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), _NO_CONTROLS]
 
     def _in_field(self) -> bool:
         return isinstance(self.focused, Input) or bool(

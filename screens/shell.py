@@ -18,6 +18,7 @@ from circle_tui.services.drafts import Drafts
 from circle_tui.services.home import Home
 
 if TYPE_CHECKING:
+    from circle_tui.screens.conversation import Conversation
     from circle_tui.screens.dialogs.base import Dialog
     from circle_tui.screens.pages.base import Page
 
@@ -42,6 +43,7 @@ class Shell(PacedApp):
         self.demo = demo
         self.project = Path.cwd()
         self.mistakes: list[CircleError] = []  # in the settings file
+        self.conversations: dict[int | None, Conversation] = {}  # the open chats, by session
         self.trail: list[str] = []  # the items that links were followed from
         self.drafts = Drafts(home.path)
         self.resuming = ""  # the draft that the person has just chosen to go on with

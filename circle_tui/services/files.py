@@ -102,7 +102,7 @@ def apply(edits: Sequence[FileEdit], *, new_mode: int = 0o666) -> None:
             if edit.content is None:
                 edit.path.unlink()
             else:
-                _replace(edit.path, edit.content, new_mode)
+                replace(edit.path, edit.content, new_mode)
 
 
 def _content(path: Path, limit: int) -> bytes | None:
@@ -117,7 +117,8 @@ def _content(path: Path, limit: int) -> bytes | None:
         return path.read_bytes()
 
 
-def _replace(path: Path, content: bytes, new_mode: int) -> None:
+def replace(path: Path, content: bytes, new_mode: int) -> None:
+    """A crash leaves the old content or the new, never a part."""
     path = Path(os.path.realpath(path))  # a link stays a link
     path.parent.mkdir(parents=True, exist_ok=True)
     mode = path.stat().st_mode & 0o777 if path.exists() else None

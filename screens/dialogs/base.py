@@ -13,7 +13,7 @@ from textual.widgets import Static
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.screens import words
-from circle_tui.screens.shell import shell
+from circle_tui.screens.shell import Shell, shell
 from circle_tui.screens.widgets.bars import Hints
 
 T = TypeVar("T")
@@ -36,6 +36,17 @@ class Dialog(ModalScreen[None], Generic[T]):
     def unsaved(self) -> bool:
         """Whether closing it would lose something typed."""
         return False
+
+    @property
+    def at_risk(self) -> bool:
+        """Whether quitting would: no draft is kept of it."""
+        return self.unsaved
+
+    async def opening(self, app: Shell) -> None:
+        """Called before it is shown."""
+
+    async def closed(self, app: Shell) -> None:
+        """Called once it is answered or dismissed, and not when the app ends."""
 
     def compose(self) -> ComposeResult:
         with Vertical(id="box") as box:

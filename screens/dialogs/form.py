@@ -9,10 +9,11 @@ from textual.suggester import Suggester
 from textual.widgets import Input, Static
 
 from circle_tui.i18n import _
-from circle_tui.screens import completion, words
+from circle_tui.screens import completion, literal, words
 from circle_tui.screens.commands import Completes
-from circle_tui.screens.dialogs.base import Dialog
+from circle_tui.screens.dialogs.drafted import Drafted
 from circle_tui.screens.shell import Shell, shell
+from circle_tui.services.drafts import Draft, digest
 
 T = TypeVar("T")
 
@@ -25,8 +26,8 @@ class Field(NamedTuple):
     secret: bool = False
 
 
-class Form(Dialog[T]):
-    """`submit` gets each field's text, in order."""
+class Form(Drafted[T]):
+    """`submit` gets each field's text, in order. One with a secret field keeps no draft."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "next", _("Go on"), priority=True),
@@ -37,26 +38,39 @@ class Form(Dialog[T]):
     ]
 
     def __init__(
-        self, heading: str, fields: Sequence[Field], submit: Callable[..., Awaitable[T | None]]
+        self,
+        heading: str,
+        fields: Sequence[Field],
+        submit: Callable[..., Awaitable[T | None]],
+        reopen: str = "",
     ) -> None:
-        super().__init__(heading)
+        named = "\n".join([heading, *(field.label for field in fields)])
+        about = "" if any(field.secret for field in fields) else digest(named)
+        super().__init__(heading, [literal.one_line(f.value) for f in fields], about, reopen)
         self._fields, self._submit = fields, submit
 
     def body(self) -> ComposeResult:
-        for field in self._fields:
+        for field, start in zip(self._fields, self.start, strict=True):
             yield Static(words.plain(field.label), classes="label")
             yield Input(
-                field.value,
+                start,
                 field.hint,
                 password=field.secret,
                 # What is typed after a folder's path goes into that folder.
-                select_on_focus=not field.value[1:].endswith("/"),
+                select_on_focus=start == field.value and not start[1:].endswith("/"),
                 suggester=_Paths(shell(self), field.completes) if field.completes else None,
             )
 
     @property
+    def typed(self) -> list[str]:
+        return [field.value for field in self.query(Input)]
+
+    @property
     def unsaved(self) -> bool:
-        return [field.value for field in self.query(Input)] != [f.value for f in self._fields]
+        return self.typed != self.first
+
+    def resumed(self, draft: Draft) -> list[str]:
+        return draft.typed
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "submit" or len(self._fields) > 1
@@ -68,7 +82,11 @@ class Form(Dialog[T]):
             self.focus_next()
 
     def action_submit(self) -> None:
-        values = [field.value.strip() for field in self.query(Input)]
+        # A field that was left alone gives its exact text, and not the one it could show.
+        values = [
+            (field.value if typed == first else typed).strip()
+            for field, first, typed in zip(self._fields, self.first, self.typed, strict=True)
+        ]
         self.attempt(lambda: self._submit(*values))
 
 

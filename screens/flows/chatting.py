@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 from circle_tui.checks.text import revealed
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.screens import commands, words
+from circle_tui.screens import commands, literal, words
 from circle_tui.screens.commands import command
 from circle_tui.screens.completion import local_path
 from circle_tui.screens.dialogs.form import Field, Form
@@ -46,7 +46,7 @@ async def begin(app: Shell, agent: str | None, draft: str = "", folder: Path | N
     page = await app.go(SessionsPage)
     page.hold(started)
     await page.reveal(None)
-    page.composer.insert(draft)
+    page.composer.insert(literal.lines(draft))
 
 
 @command("session group", _("[TASK]"), _("Give several agents one task"))
@@ -136,7 +136,7 @@ class _Permission(Reading[str]):
     ]
 
     def __init__(self, agent: str, request: "Request") -> None:
-        lines = [(request.title, "bold"), *((p, "") for p in request.paths), (request.detail, "")]
+        lines = [(request.title, "bold"), (request.places, ""), (request.detail, "")]
         shown = [block(words.plain(revealed(text), style)) for text, style in lines if text]
         super().__init__(_("{agent} asks for permission").format(agent=agent), shown)
         self._kinds = {"reject_once", *(option.kind for option in request.options)}

@@ -47,8 +47,13 @@ async def demo(app: Shell, _rest: str) -> None:
 async def quit_(app: Shell, _rest: str) -> None:
     if isinstance(app.screen, Discard):  # the question is already there
         return
-    unsaved = any(isinstance(screen, Dialog) and screen.unsaved for screen in app.screen_stack)
-    if not (unsaved or app.holds_draft) or await app.ask(Discard(_("Quit without saving?"))):
+    unsaved = any(isinstance(screen, Dialog) and screen.at_risk for screen in app.screen_stack)
+    unsaved |= not await app.drafts.flush()
+    question = Discard(_("Quit without saving?")) if unsaved or app.holds_draft else None
+    if not question and (busy := [c.chat.agent for c in app.conversations.values() if c.working]):
+        told = _("{agent} is still answering. What it has said so far is kept.")
+        question = Discard(_("Quit, and stop it?"), told.format(agent=busy[0]))
+    if not question or await app.ask(question):
         app.exit()
 
 

@@ -41,7 +41,8 @@ async def _write(app: Shell, heading: str, title: str, project: Path | None) -> 
         return await save(app, change, _("Remember this?"))
 
     await app.go(MemoryPage)
-    editor = Editor(heading, "", create, Field("", title, _("Title")))
+    again = "" if project else "memory write"  # the next start may be in another project
+    editor = Editor(heading, "", create, Field("", title, _("Title")), again)
     await reveal_any(app, await app.ask(editor))
 
 

@@ -13,15 +13,33 @@ from circle_tui.screens.flows.chatting import begin, opened
 from circle_tui.screens.flows.common import reveal_any
 from circle_tui.screens.flows.learning import switched_on
 from circle_tui.screens.flows.recall import ask_state, show_handoff
+from circle_tui.screens.pages.activity import ActivityPage
 from circle_tui.screens.pages.sessions import SessionsPage
 from circle_tui.screens.shell import Shell
-from circle_tui.services import learning, sessions
+from circle_tui.services import jobs, learning, sessions
 from circle_tui.services.sessions import Session
 
 
 @command("session list", "", _("See your chats and groups"))
 async def list_(app: Shell, _rest: str) -> None:
     await app.go(SessionsPage)
+
+
+@command("session asking", "", _("Go to the session or job that needs you"))
+async def asking(app: Shell, _rest: str) -> None:
+    # A permission comes first, since an agent is kept waiting for it.
+    ids = [held.id for held in app.conversations.values() if held.asked]
+    questions = await jobs.questions(app.home)
+    ids += [job.given["session"] for job in questions if job.kind == "group"]
+    if ids and (id := ids[0]):
+        await sessions.archive(app.home, id, False)
+        await (await app.go(SessionsPage)).reveal(id)
+    elif questions:
+        page = await app.go(ActivityPage)
+        await page.items.find(questions[0].id)
+        await page.show_selected()
+    else:
+        app.say(_("Nothing needs you."))
 
 
 @command("session search", _("[WORDS]"), _("Find a session by what was said in it"))

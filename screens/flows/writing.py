@@ -24,7 +24,7 @@ async def new_note(app: Shell, path: str) -> None:
         return await save(app, await edits.new_note(app.home, path, text), _("Create this note?"))
 
     name = Field("", path or current_folder(app), _("/Folder/Name"))
-    await reveal_any(app, await app.ask(Editor(_("New note"), "", create, name)))
+    await reveal_any(app, await app.ask(Editor(_("New note"), "", create, name, "knowledge new")))
 
 
 @command("knowledge add", _("[STATEMENT]"), _("Add an entry, with the words that back it"))
@@ -48,7 +48,7 @@ async def add(app: Shell, statement: str) -> None:
         Field(_("From the note"), note.path if note else "", completes="item"),
         Field(_("In the folder"), current_folder(app), completes="item"),
     ]
-    await reveal_any(app, await app.ask(Form(_("New entry"), fields, create)))
+    await reveal_any(app, await app.ask(Form(_("New entry"), fields, create, "knowledge add")))
 
 
 @command("knowledge folder", _("[PATH]"), _("Make a folder"), "item")
@@ -67,9 +67,8 @@ async def edit(app: Shell, ref: str) -> None:
 
     read = await browse.read(app.home, _editable(await subject(app, ref)).id)
     heading = _("Edit {item}").format(item=read.item.label)
-    await reveal_any(
-        app, await edit_text(app, heading, read.text, partial(_rewrite, app, read.item))
-    )
+    rewrite, again = partial(_rewrite, app, read.item), f"knowledge edit {read.item.id}"
+    await reveal_any(app, await edit_text(app, heading, read.text, rewrite, again))
 
 
 @command("knowledge open", _("[PATH]"), _("Edit an item in $EDITOR"), "item")

@@ -69,13 +69,12 @@ class SessionsPage(ListPage):
         self.items: Rows[Row] = Rows(self._row, lambda row: row.id or 0, lines=2, id="items")
         self.query_box = SearchBox(placeholder=_("Search, the archive too"))
         self.composer = Composer()
-        self.conversations: dict[int | None, Conversation] = {}
+        self.conversations = shell(self).conversations
         self.messages: list[Message] = []
         self._reader = Reader()
         self._status = Static(id="turn")
         self._pane = Vertical(self._reader, self._status, self.composer, classes="pane detail")
-        self._drafts: dict[int | None, str] = {}
-        self._shown: int | None = None
+        self._shown: int | None = 0  # no session's id, and not a new chat's either
         self._drawn: dict[Message, list[Block]] = {}
         self._drawing = asyncio.Lock()
 
@@ -108,7 +107,7 @@ class SessionsPage(ListPage):
         if command == "session cancel":
             return self.at_work or bool(self.row.report and self.row.report.question)
         own = command in ("recap", "handoff") or command.startswith("session ")
-        anywhere = command.split()[-1] in ("list", "new", "group", "search")
+        anywhere = command.split()[-1] in ("list", "new", "group", "search", "asking")
         return not own or anywhere or bool(self.row.session)
 
     def hold(self, chat: "Chat") -> "Conversation":
@@ -132,6 +131,7 @@ class SessionsPage(ListPage):
             self.conversations[new.id] = self.conversations.pop(None)
             if self.row.id is None:
                 self._shown = new.id
+                self.composer.carry_to(new.chat.session)
                 self.items.show([Row(new.chat.session)], keep=False)
         searching = bool(self.query_box.value.strip())
         self.items.empty = (
@@ -172,9 +172,7 @@ class SessionsPage(ListPage):
         async with self._drawing:
             row, same = self.row, self.row.id == self._shown
             if not same:
-                self._drafts[self._shown] = self.composer.text
-                self.composer.load_text("")
-                self.composer.insert(self._drafts.pop(row.id, ""))
+                await self.composer.turn_to(row.session)
                 self._shown, self.messages, self._drawn = row.id, [], {}
             if row.id:
                 # Only the latest turn can still change.

@@ -175,6 +175,7 @@ async def test_the_end_of_a_long_note_and_a_match_deep_in_it(home, using):
 @pytest.mark.parametrize("typed", ["emine ", "emine \x13", "nA title", "aA statement"])
 async def test_quitting_asks_before_it_loses_typing(home, using, typed):
     await note(home, "/a.md")
+    (home.path / "drafts").write_text("a file in the way, so that no draft can be kept")
     async with using(home) as person:
         await person.type(typed)
         before = person.sees

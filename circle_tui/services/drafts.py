@@ -1,0 +1,130 @@
+"""Typing that is not saved yet: one owner-only file each, which never syncs.
+
+They are files rather than rows so that removing one leaves no copy in the store's log.
+"""
+
+import asyncio
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from circle_tui.checks import merge
+from circle_tui.checks.credentials import scan_text
+from circle_tui.checks.credentials.masking import masked
+from circle_tui.format.canonical import sha256
+from circle_tui.i18n import _
+from circle_tui.services import files
+
+PAUSE_SECONDS = 0.3
+
+
+class Draft(NamedTuple):
+    """`about` is the same whenever the same thing is opened, which the command `reopen` does.
+
+    `typed` has each field's text, and `first` what each held before the typing.
+    """
+
+    id: str
+    at: float
+    about: str
+    heading: str
+    reopen: str
+    typed: list[str]
+    first: list[str]
+
+    def over(self, now: list[str]) -> list[str]:
+        """The typing, merged with whatever the fields have come to hold since."""
+        return [_merged(*each) for each in zip(self.first, self.typed, now, strict=True)]
+
+
+class Drafts:
+    """Takes every keystroke's state at once, and writes the latest now and then."""
+
+    def __init__(self, home: Path) -> None:
+        self._folder = home / "drafts"
+        self._due: dict[str, Draft | None] = {}
+        self._incomplete: dict[str, Draft] = {}  # as typed, where the file has less
+        self._writing = asyncio.Lock()
+
+    def put(self, draft: Draft) -> None:
+        self._due[draft.id] = draft if draft.typed != draft.first else None
+
+    def drop(self, id: str) -> None:
+        self._due[id] = None
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(PAUSE_SECONDS)
+            await self.flush()
+
+    async def flush(self) -> bool:
+        """Whether all the typing is kept: none held a credential, and the disk took it."""
+        async with self._writing:
+            due, self._due = self._due, {}
+            if due:
+                await asyncio.to_thread(self._write, due)
+        return not self._incomplete
+
+    async def kept(self) -> list[Draft]:
+        """The latest first."""
+        await self.flush()
+        return await asyncio.to_thread(self._read)
+
+    async def text(self, id: str) -> str:
+        """All that is typed in a draft of one field, if there is such a draft."""
+        kept = {draft.id: draft for draft in await self.kept()} | self._incomplete
+        return "".join(kept[id].typed) if id in kept else ""
+
+    def _write(self, due: dict[str, Draft | None]) -> None:
+        for id, draft in due.items():
+            self._incomplete.pop(id, None)
+            try:
+                if draft is None:
+                    (self._folder / f"{id}.json").unlink(missing_ok=True)
+                    continue
+                if (clean := _without_credentials(draft)).typed != draft.typed:
+                    self._incomplete[id] = draft
+                self._folder.mkdir(0o700, exist_ok=True)
+                files.replace(self._folder / f"{id}.json", json.dumps(clean).encode(), 0o600)
+            except OSError:
+                if draft:
+                    self._incomplete[id] = draft
+
+    def _read(self) -> list[Draft]:
+
+        found = []
+        for path in self._folder.glob("*.json"):
+            from pydantic import TypeAdapter  # most starts find none, and need not load it
+
+            with suppress(OSError, ValueError):
+                draft = TypeAdapter(Draft).validate_python(json.loads(path.read_bytes()))
+                if len(draft.typed) == len(draft.first):
+                    found.append(draft._replace(id=path.stem))
+        return sorted(found, key=lambda draft: -draft.at)
+
+
+def digest(text: str) -> str:
+    """An `about` for what has no id."""
+    return sha256(text.encode(errors="replace"))
+
+
+def _without_credentials(draft: Draft) -> Draft:
+    def clean(fields: list[str]) -> list[str]:
+        kept = [masked(text) for text in fields]
+        # A value may be in the field after its name.
+        return [""] * len(kept) if len(kept) > 1 and scan_text("\n".join(kept)) else kept
+
+    return draft._replace(
+        heading=masked(draft.heading), typed=clean(draft.typed), first=clean(draft.first)
+    )
+
+
+def _merged(first: str, typed: str, now: str) -> str:
+    if first in (typed, now):
+        return now if first == typed else typed
+    hunks = merge.hunks(first, [typed, now])
+    clean = merge.merged(hunks)
+    return (
+        merge.with_markers(hunks, [_("your draft"), _("saved since")]) if clean is None else clean
+    )
