@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 GRACE_SECONDS = 1.0
+MAX_LINE = 64 * 2**20
 _LAST_WORDS = 16_000
 _LINEAGE = "CIRCLE_LINEAGE"
 # It is told the agent's process group, then that the agent has ended. If its input closes first,
@@ -35,6 +36,7 @@ class Child(SubprocessStreamProtocol):
         self.last_words = b""
         self.exited = asyncio.Event()
         self._watchdog = watchdog
+        self._line = 0
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -42,10 +44,14 @@ class Child(SubprocessStreamProtocol):
         self._watchdog.write(b"%d\n" % self.process.pid)
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
-        if fd == 2 and isinstance(data, bytes):
+        assert isinstance(data, bytes) and self.stdout
+        if fd == 2:
             self.last_words = (self.last_words + data)[-_LAST_WORDS:]
-        else:
+        elif self._line <= MAX_LINE:
             super().pipe_data_received(fd, data)
+            self._line = len(data.rpartition(b"\n")[2]) + self._line * (b"\n" not in data)
+            if self._line > MAX_LINE:  # its reader would hold all of it, however long
+                self.stdout.feed_eof()
 
     def process_exited(self) -> None:
         self.signal(signal.SIGKILL)  # what it left running would keep its output open for ever

@@ -6,6 +6,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from circle_tui.checks import credentials
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
 
 # These mark a process as started by Circle for an agent, and name the session that it is in.
 AGENT, SESSION = "CIRCLE_AGENT", "CIRCLE_SESSION"
@@ -79,6 +81,16 @@ def secrets() -> set[str]:
         if len(value) >= _SHORTEST_SECRET and not value.startswith("/")
         if (_among(name, _SECRET_NAMES) and "KEYRING" not in name) or credentials.scan_text(value)
     }
+
+
+def refuse_secrets(text: str) -> None:
+    """For text that is stored as it is, so that it can be sent later."""
+    if finding := credentials.scan_text(text):
+        raise credentials.refusal(finding)
+    if found := {value for value in secrets() if value in text}:
+        name = next(name for name, value in os.environ.items() if value in found)
+        message = _("Nothing was saved: it holds the value of {name}.").format(name=name)
+        raise CircleError("credential", message, _("Name the variable instead."))
 
 
 def _among(name: str, patterns: Sequence[str]) -> bool:

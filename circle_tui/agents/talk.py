@@ -135,9 +135,12 @@ class Talk:
             said = self._brief(f"{error} {error.data or ''}")
             message = _("{agent} failed: {cause}").format(agent=name, cause=said)
         except OSError:
-            await self._child.ends_within(GRACE_SECONDS)
-            said = self._brief(self._child.last_words.decode(errors="replace"))
             message = _("{agent} ended unexpectedly, with the exit code {n}. {said}")
+            if not await self._child.ends_within(GRACE_SECONDS):  # it runs, but cannot be heard
+                message = _("{agent} sent what is not the Agent Client Protocol. {said}")
+                self._child.signal(signal.SIGKILL)
+                await self._child.ends_within(GRACE_SECONDS)
+            said = self._brief(self._child.last_words.decode(errors="replace"))
             message = message.format(agent=name, n=self._child.process.returncode, said=said)
         else:
             return result if isinstance(result, dict) else {}

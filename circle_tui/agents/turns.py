@@ -8,6 +8,8 @@ from circle_tui.checks.text import printable
 
 MAX_TITLE = 500
 MAX_DETAIL = 20_000
+# What a tool call counts as in the length of a turn.
+_CALL_LENGTH = 200
 
 
 class Update(NamedTuple):
@@ -44,6 +46,7 @@ class Option(NamedTuple):
 class Request(NamedTuple):
     """What an agent asks leave for. `detail` is the call's input, such as a command.
 
+    `paths` are exact, to decide by, and `places` the same in lines that are fit to show.
     `kind` is read, edit, delete, move, search, execute, think, fetch, switch_mode or other.
     """
 
@@ -52,6 +55,7 @@ class Request(NamedTuple):
     paths: list[str]
     options: list[Option]
     detail: str = ""
+    places: str = ""
 
 
 # True allows it this once, and False or None refuses it.
@@ -84,10 +88,12 @@ class Turn:
                 self.length += len(text)
                 return self._said(self._reply.feed(_valid(text)), self._thoughts.flush())
             case {"sessionUpdate": "agent_thought_chunk", "content": {"text": str(text)}}:
+                self.length += len(text)
                 return self._said("", self._thoughts.feed(_valid(text)))
             case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": str(id)}:
                 before = []
                 if not self._calls.get(id, {}).get("sessionUpdate"):
+                    self.length += _CALL_LENGTH
                     before = self.flush()
                     self._passages.append([])
                 call = self._call(update)
@@ -104,16 +110,18 @@ class Turn:
         given = call.get("rawInput") or {}
         if isinstance(given, dict):
             given = "\n".join(f"{name}: {value}" for name, value in given.items())
+        paths = list(dict.fromkeys(str(place["path"]) for place in places if place.get("path")))
         return Request(
             self._title(call),
             self._line(call.get("kind", "other")),
-            list(dict.fromkeys(str(place["path"]) for place in places if place.get("path"))),
+            paths,
             [
                 Option(each["optionId"], self._line(each.get("name", "")), str(each.get("kind")))
                 for each in _objects(params.get("options"))
                 if "optionId" in each
             ],
             _cut(printable(masked(_valid(str(given)), self._secrets)), MAX_DETAIL),
+            masked(_valid("\n".join(paths)), self._secrets),
         )
 
     def _call(self, news: dict[str, Any]) -> dict[str, Any]:

@@ -81,7 +81,7 @@ class _Printer:
         if not at_terminal():
             tell(_("Refused, with no terminal to ask on: {what}").format(what=request.title))
             return False
-        lines = [*request.paths, *request.detail.splitlines()]
+        lines = [*request.places.splitlines(), *request.detail.splitlines()]
         tell(revealed("\n".join([request.title, *(f"  {line}" for line in lines)])))
         click.echo(_("Allow it? [y/N]: "), nl=False, err=True)
         return (await _typed_line()).strip().lower() in (b"y", b"yes")

@@ -60,6 +60,9 @@ class Chat:
             raise CircleError("bad_message", message, _("Nothing was sent."))
         if self.busy:
             raise CircleError("busy", _("The agent is still answering."), _("Wait, or cancel."))
+        if self.session:
+            with sessions.turn(self.home, self.session.id):
+                pass
 
     async def say(
         self, text: str, on_update: OnUpdate | None = None, permit: Permit = agents.refuse

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from circle_tui.agents import programs
 from circle_tui.agents.discussion import Mode, Order, Rules
 from circle_tui.agents.history import PER_MESSAGE
 from circle_tui.agents.turns import Request
-from circle_tui.checks import credentials
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.services.home import Home, locate
@@ -51,8 +51,7 @@ def checked(home: Home, plan: Plan) -> Plan:
     if len(plan.task) > PER_MESSAGE:
         message = _("A task holds at most {n:,} characters.").format(n=PER_MESSAGE)
         raise CircleError("too_large", message, _("Put the rest in a file, and name that."))
-    if finding := credentials.scan_text(plan.task):
-        raise credentials.refusal(finding)
+    programs.refuse_secrets(plan.task)
     if not 2 <= len(set(members)) == len(members) <= MAX_MEMBERS:
         message = _("A group has 2 to {n} members, each named once.").format(n=MAX_MEMBERS)
         advice = _("To use one program twice, add it under another name with `circle agent add`.")

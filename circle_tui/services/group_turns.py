@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
 
-from circle_tui.agents import briefing, history, receipts
+from circle_tui.agents import briefing, history, programs, receipts
 from circle_tui.agents.discussion import PROPOSALS, Discussion, Turn, member_of
 from circle_tui.agents.history import Said
 from circle_tui.agents.receipts import Receipt
@@ -133,7 +133,7 @@ class Seat:
         """JSON escapes can hide a credential from the masking of the stream."""
 
         def clean(text: str) -> str:
-            return masked(text).replace(self._mark, "…")
+            return masked(text, programs.secrets()).replace(self._mark, "…")
 
         status, reason, deliverable, question, next, owner = receipt
         texts = clean(reason), clean(deliverable), clean(question)

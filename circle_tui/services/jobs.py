@@ -3,7 +3,7 @@
 import hashlib
 import time
 
-from circle_tui.checks import credentials
+from circle_tui.agents import programs
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.services.home import reads, writes
@@ -64,8 +64,7 @@ def answer(db: Db, shown: Job, reply: str | bool) -> bool:
             _("An answer holds at most {n:,} characters.").format(n=MAX_ANSWER),
             _("Put the rest in a file, and name that."),
         )
-    if finding := credentials.scan_text(str(reply)):
-        raise credentials.refusal(finding)
+    programs.refuse_secrets(str(reply))
     jobs.settle(db, job.id, job.asks, reply)
     jobs.move(db, time.time(), job, "waiting", attempts=0)
     return True

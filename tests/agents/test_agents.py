@@ -178,3 +178,16 @@ async def test_an_endless_reply_is_stopped(home, tmp_path, monkeypatch):
     monkeypatch.setattr(talking, "MAX_REPLY", 10)
     await scripted(home, tmp_path, "ada", [["word " * 3, "more", {"wait": tmp_path / "never"}]])
     assert (await refusal(agents.ask_once(home, "ada", "Go"))).code == "too_large"
+
+
+@pytest.mark.parametrize("flood", [{"think": "hm " * 400}, {"tool": "Look"}])
+async def test_endless_thinking_or_calling_is_stopped(home, tmp_path, monkeypatch, flood):
+    monkeypatch.setattr(talking, "MAX_REPLY", 1000)
+    await scripted(home, tmp_path, "ada", [[flood] * 20])
+    assert (await refusal(agents.ask_once(home, "ada", "Go"))).code == "too_large"
+
+
+async def test_an_endless_line_ends_the_agent(home, tmp_path, monkeypatch):
+    monkeypatch.setattr("circle_tui.agents.child.MAX_LINE", 100_000, raising=False)
+    await scripted(home, tmp_path, "ada", [[{"raw": "x" * 1_000_000}, "Done."]])
+    assert "not the Agent Client" in (await refusal(agents.ask_once(home, "ada", "Go"))).message

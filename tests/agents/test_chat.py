@@ -162,3 +162,15 @@ async def test_sessions_are_searched_archived_and_deleted(home):
     assert await found("école", None) == []
     with pytest.raises(CircleError, match="no session 1"):
         await sessions.messages(home, 1)
+
+
+async def test_an_agent_that_breaks_the_protocol_is_started_again(home, tmp_path):
+    broken = [{"raw": '{"jsonrpc": "2.0", "id": 2, "error": "boom"}'}, {"wait": tmp_path / "never"}]
+    await scripted(home, tmp_path, "ada", [broken, "Back."])
+    talking = await chat.start(home, "ada", tmp_path)
+    try:
+        with pytest.raises(CircleError, match="not the Agent Client Protocol"):
+            await talking.say("One")
+        assert (await talking.say("Two")).text == "Back."
+    finally:
+        await talking.close()

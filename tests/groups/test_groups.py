@@ -367,3 +367,18 @@ def test_the_commands(tmp_path, folder, monkeypatch):
     monkeypatch.setenv("CIRCLE_AGENT", "ann")
     for words in [start, ["job", "answer", first, "yes"], ["job", "run"], ["group", "resume", 1]]:
         assert circle.refusal(*words)["code"] == "needs_person"
+
+
+async def test_a_secret_of_the_environment_is_in_no_task_answer_or_receipt(
+    home, team, begin, monkeypatch
+):
+    monkeypatch.setenv("SHOP_TOKEN", "plain-old-words")
+    asks = receipt("ann", "needs-human", question="Is it plain-old-words?")
+    await team(ann=[asks.replace("plain", "\\u0070lain")], bob=[receipt("bob")])
+    with pytest.raises(CircleError, match="SHOP_TOKEN"):
+        await begin(task="Sign in with plain-old-words")
+    report = await run(home, await begin())
+    with pytest.raises(CircleError, match="SHOP_TOKEN"):
+        await jobs.answer(home, report.job, "Yes, plain-old-words")
+    assert report.question == "ann asks: Is it <credential>"
+    assert not any(b"plain-old" in file.read_bytes() for file in home.path.glob("circle.db*"))
