@@ -105,14 +105,17 @@ async def search(
     """
     wanted = not typing if by_meaning is None else by_meaning
     blend = wanted and not is_name(text) and not meaning.why_off(home)
-    loading = await meaning.still_loading(home) if blend and not wait else ""
+    loading = blend and not wait and await meaning.loading(home)
     models = home if blend and not loading else None
 
     def run(db: Db) -> Results:
         return _search(db, text, filters, limit, offset, typing, by_layer, models)
 
     results = await (home.store.read_aside(run) if models else home.store.read(run))
-    return results._replace(notice=results.notice or loading)
+    if loading and not results.notice:
+        told = _("These match by words alone: search by meaning is still loading.")
+        return results._replace(notice=told)
+    return results
 
 
 def _search(

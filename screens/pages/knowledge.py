@@ -1,5 +1,6 @@
 """Folders, what is in one or what a search found, and the item under the cursor."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -143,6 +144,7 @@ class KnowledgePage(ScopedPage):
             typing=self._typing,
             by_layer=self.by_layer,
             by_meaning=not shell(self).demo and (self._entered or not self._typing),
+            wait=False,
         )
         self._remarks.update(words.line(" ".join(results.remarks), "warn"))
         self._remarks.display = bool(results.remarks)
@@ -218,7 +220,17 @@ class KnowledgePage(ScopedPage):
     def _to_results(self) -> None:
         async def by_meaning() -> None:
             self._entered = True
+            loading = await meaning.loading(shell(self).home)
             await self.list_items()
+            if loading:
+                self.run_worker(again_after(loading))
+
+        async def again_after(loading: asyncio.Future[None]) -> None:
+            """No key waits for this, so the list changes only if the person has left it alone."""
+            asked = self.query_box.value, self.items.cursor, self.app.focused
+            await asyncio.wait([loading])
+            if asked == (self.query_box.value, self.items.cursor, self.app.focused):
+                shell(self).work(self.list_items)
 
         self.set_focus(self.items)
         if self.query_box.value and not meaning.why_off(shell(self).home):

@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 EXTRA = ("onnxruntime", "tokenizers", "numpy", "huggingface_hub", "onnx", "safetensors", "filelock")
 LOOK_SECONDS = 1
 RETRY_SECONDS = 300
-# Time enough to learn that the models are in memory already.
-GLANCE_SECONDS = 0.05
 _PROBLEM = "meaning-problem.txt"
 _engines: "WeakKeyDictionary[Home, Engine]" = WeakKeyDictionary()
 _loads: "WeakKeyDictionary[Home, tuple[object, asyncio.Future[None]]]" = WeakKeyDictionary()
@@ -65,12 +63,13 @@ async def state(home: Home) -> State:
     return State("active" if working else "without_input", total - waiting, waiting, _told(waiting))
 
 
-async def still_loading(home: Home) -> str:
-    """Starts to load the models. Until that has ended, well or badly, it gives a notice."""
-    if not await home.store.read(vectors.any_kept):
-        return ""
+async def loading(home: Home) -> asyncio.Future[None] | None:
+    """Starts to load the models if need be. None once that has ended, well or badly."""
     chosen = settings.load(home.path)
     names = chosen.embedding_model, chosen.rerank_model
+    held = home in _engines and _engines[home].holds(*names)
+    if held or not await home.store.read(vectors.any_kept):
+        return None
 
     def load() -> None:
         with suppress(Exception):  # the next search meets it too, and reports it
@@ -78,8 +77,8 @@ async def still_loading(home: Home) -> str:
 
     if home not in _loads or _loads[home][0] != names:
         _loads[home] = names, asyncio.create_task(asyncio.to_thread(load))
-    done, _pending = await asyncio.wait([_loads[home][1]], timeout=GLANCE_SECONDS)
-    return "" if done else _("These match by words alone: search by meaning is still loading.")
+    work = _loads[home][1]
+    return None if work.done() else work
 
 
 def is_no_typo(home: Home, db: Db, typed: str, respelled: str) -> bool:

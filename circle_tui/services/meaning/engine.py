@@ -33,6 +33,9 @@ class Engine:
                 model = self._models[kind] = kind(name, places.ready_folder(name, self._home))
             return model
 
+    def holds(self, *names: str) -> bool:
+        return set(names) <= {"", *(model.name for model in list(self._models.values()))}
+
     def load(self, embedder: str, reranker: str) -> None:
         self.model(Embedder, embedder)
         if reranker:
