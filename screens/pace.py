@@ -16,7 +16,7 @@ from textual.message_pump import MessagePump
 from textual.widgets import Input
 from textual.worker import Worker
 
-from circle_tui.screens import literal
+from circle_tui.screens import literal, pasting
 
 _NO_CONTROLS = literal.NoControls()
 
@@ -26,6 +26,7 @@ class PacedApp(App[str | None]):
 
     def __init__(self) -> None:
         super().__init__(ansi_color="NO_COLOR" in os.environ or None)  # or it is shades of grey
+        pasting.install(self.driver_class)
         self.busy = 0
         self._typed: deque[events.Key | events.Paste] = deque()
         self._typist: Worker[None] | None = None
@@ -70,6 +71,8 @@ class PacedApp(App[str | None]):
                 await super().on_event(event)
                 if not in_word:
                     await self._bubbled()
+                if isinstance(event, events.Paste) and isinstance(field := self.focused, Input):
+                    field.call_after_refresh(field.mutate_reactive, Input.selection)  # into view
 
     def _fitted(self, pasted: str) -> str:
         """Textual's one-line field would keep only the first line."""

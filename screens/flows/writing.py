@@ -35,8 +35,8 @@ async def add(app: Shell, statement: str) -> None:
             app.home,
             statement,
             folder=folder,
-            source=quote and source,
-            quote=quote,
+            source=source if quote and source else None,
+            quote=quote or None,
             project=app.project,
         )
         return await save(app, change, _("Add this entry?"))
