@@ -6,11 +6,15 @@ comes before them.
 
 import gettext
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 CHINESE = Path(__file__).with_name("locale") / "zh_Hans" / "LC_MESSAGES" / "circle.mo"
 
-_catalog = gettext.NullTranslations()
+_ENGLISH = _catalog = gettext.NullTranslations()
+_in_english = ContextVar("in_english", default=False)
 
 
 def speak(language: str) -> None:
@@ -20,7 +24,7 @@ def speak(language: str) -> None:
         with CHINESE.open("rb") as file:
             _catalog = gettext.GNUTranslations(file)
     else:
-        _catalog = gettext.NullTranslations()
+        _catalog = _ENGLISH
 
 
 def of_locale() -> str:
@@ -35,9 +39,20 @@ def of_locale() -> str:
     return "en"
 
 
+@contextmanager
+def english() -> Iterator[None]:
+    """For text that is stored or goes to a model. It can decorate a function, if not async."""
+    before = _in_english.set(True)
+    try:
+        yield
+    finally:
+        _in_english.reset(before)
+
+
 def _(message: str) -> str:
-    return _catalog.gettext(message) if message else ""  # "" names the catalog's header
+    # The empty text names the catalog's header.
+    return message if _in_english.get() or not message else _catalog.gettext(message)
 
 
 def ngettext(one: str, several: str, n: int) -> str:
-    return _catalog.ngettext(one, several, n)
+    return (_ENGLISH if _in_english.get() else _catalog).ngettext(one, several, n)

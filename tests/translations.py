@@ -3,7 +3,9 @@
 With a file, first take translations from it: lines of `KEY translation`, with the keys listed.
 """
 
+import ast
 import io
+import re
 import sys
 import zlib
 from pathlib import Path
@@ -48,6 +50,15 @@ def commands(command=None, words=()):
             yield from commands(command.get_command(ctx, name), (*words, name))
 
 
+def _marked(code):
+    """Babel sees no call inside an f-string, so what those hold is given to it apart."""
+    nodes = ast.walk(ast.parse(code)) if re.search(rb"\b(_|ngettext)\('", code) else []
+    inner = [ast.unparse(node.value) for node in nodes if isinstance(node, ast.FormattedValue)]
+    source = io.BytesIO("\n".join([code.decode(), *inner]).encode())
+    found = extract.extract("python", source, {"_": None, "ngettext": (1, 2)})
+    return [text for _line, text, *_rest in found]
+
+
 def in_source():
     """Each text, with the file that has it."""
     from circle_tui.cli.help import about
@@ -55,9 +66,7 @@ def in_source():
 
     for path in sorted([*ROOT.glob("screens/**/*.py"), *ROOT.glob("circle_tui/**/*.py")]):
         if b"i18n" in (code := path.read_bytes()):
-            keywords = {"_": None, "ngettext": (1, 2)}
-            for _line, text, *_rest in extract.extract("python", io.BytesIO(code), keywords):
-                yield text, path.relative_to(ROOT).as_posix()
+            yield from ((text, path.relative_to(ROOT).as_posix()) for text in _marked(code))
     for _name, command in commands():
         yield about(command), "help"
         for param in command.get_params(click.Context(command)):

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Iterator
 
 from circle_tui.checks.credentials.masking import masked
 from circle_tui.checks.text import printable
-from circle_tui.i18n import _
 
 # This many words in a row are taken to be a memory's, and so is any shorter sentence of one.
 RUN = 5
@@ -30,7 +29,7 @@ class Screen:
         self._firsts = {run[0] for run in self._runs}
 
     def __call__(self, text: str) -> str:
-        gone = _("(private memory left out)")
+        gone = "(private memory left out)"
         text = printable(masked(text.encode(errors="replace").decode(), self._secrets))
         text = _CONTEXT.sub(lambda _block: gone, text)
         kept, end = [], 0

@@ -40,6 +40,7 @@ EXAMPLES: dict[str, list[_Example]] = {
     "mv": ["mv /notes/idea.md /archive/"],
     "rm": ["rm /notes/idea.md"],
     "restore": ["restore /notes/idea.md", "restore /notes/deploy.md --revision 9f2c41d07a3b"],
+    "undo": ["undo"],
     "memory add": [
         "memory add Tabs --text 'Indent with spaces.'",
         ("memory add Tests --text 'Run make test.' --project", _("For this project only")),

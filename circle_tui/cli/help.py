@@ -21,7 +21,7 @@ SECTIONS = {
     _("Write"): {
         "import export": _("Bring files in, or write them out"),
         "new add edit mark": _("Write notes and checked entries"),
-        "mkdir mv rm restore": _("Arrange, delete and bring back"),
+        "mkdir mv rm restore undo": _("Arrange, delete and bring back"),
         "memory": _("Standing preferences for your agents"),
     },
     _("Work with agents"): {
@@ -82,7 +82,7 @@ def _names(ctx: click.Context) -> list[str]:
 def _options(ctx: click.Context) -> Iterator[tuple[str, str]]:
     for option in map(copy, ctx.command.get_params(ctx)):
         if isinstance(option, click.Option):
-            option.help = _(option.help or "")
+            option.help = option.help and _(option.help)
             if record := option.get_help_record(ctx):
                 yield record
 

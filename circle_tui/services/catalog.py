@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from circle_tui.checks import gists, text
 from circle_tui.checks.marks import LAYERS
-from circle_tui.i18n import _
+from circle_tui.i18n import _, english
 from circle_tui.services import evidence, labels, projects, settings
 from circle_tui.services.budget import Block, Quota, clipped, share, tokens
 from circle_tui.services.home import Home
@@ -50,6 +50,7 @@ async def here(home: Home, folder: Path | None) -> tuple[Project | None, Catalog
     return project, await home.store.read(build, project, settings.load(home.path).catalog_tokens)
 
 
+@english()
 def build(db: Db, project: Project | None, limit: int) -> Catalog:
     """Within `limit` tokens, wrapper included."""
     scopes = scopes_of(db, project) if limit else []

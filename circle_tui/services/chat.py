@@ -93,7 +93,7 @@ class Chat:
         said = await sessions.messages(self.home, self.session.id) if self.session else []
         roles = {"person": "user", "agent": "assistant"}
         messages = [(roles[each.role], each.text) for each in said if each.role in roles]
-        pointer = _("`circle session show {n}` prints the whole session.")
+        pointer = "`circle session show {n}` prints the whole session."
         pointer = pointer.format(n=self.session.id) if self.session else ""
         if self.session:
             await learning.left(self.home, self.session.id)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from circle_tui.checks.credentials.masking import MASK
 from circle_tui.errors import CircleError
-from circle_tui.i18n import _, ngettext
+from circle_tui.i18n import _, english, ngettext
 from circle_tui.services import settings
 from circle_tui.services.home import Home
 from circle_tui.store import jobs
@@ -89,7 +89,8 @@ async def ask(
         again = f"\nYour last answer was refused: {json.loads(before)}.\n" if before else ""
         answer = await agents.ask_once(run.home, who, prompt + again)
         try:
-            checked.append(check(answer))
+            with english():
+                checked.append(check(answer))
         except BadAnswer as bad:
             await run.home.store.write(jobs.settle, run.job.id, refusal, bad.cause)
             raise

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from circle_tui.checks import credentials
 from circle_tui.errors import CircleError
 from circle_tui.format.memory import MAX_SPACE_BYTES
-from circle_tui.i18n import _, ngettext
+from circle_tui.i18n import _, english, ngettext
 from circle_tui.services import catalog, drops, instructions, known_agents, projects, settings
 from circle_tui.services.budget import Block, fit, note, size, start_of
 from circle_tui.services.filing import all_memories, belongs, filed_under
@@ -62,11 +62,12 @@ async def team_memory(home: Home) -> TeamMemory:
     from circle_tui.services.team_memory import Pinned, load
 
     try:
-        found = await load(home, binding, TEAM_SECONDS)
+        with english():
+            found = await load(home, binding, TEAM_SECONDS)
     except TimeoutError:
-        return TeamMemory(missing=((_("Team memory"), _("The Hub did not answer in time.")),))
+        return TeamMemory(missing=(("Team memory", "The Hub did not answer in time."),))
     except CircleError as error:
-        missing = () if error.code == "no_team" else ((_("Team memory"), error.message),)
+        missing = () if error.code == "no_team" else (("Team memory", error.message),)
         return TeamMemory(missing=missing)
     blocks = []
     for each in found:
@@ -74,7 +75,7 @@ async def team_memory(home: Home) -> TeamMemory:
             labels = {"scope": "team", "title": each.title, "author": each.author}
             labels["version"] = each.version[:12]
             blocks.append(Block("memory", each.title, instructions.plain(each.text), labels))
-    one = _("One memory of the team's")
+    one = "One memory of the team's"
     refused = ((one, each.message) for each in found if isinstance(each, CircleError))
     return TeamMemory(tuple(blocks), tuple(refused))
 
@@ -103,6 +104,7 @@ async def session(
 
 
 @reads
+@english()
 def _session(
     db: Db,
     project: Path | None,

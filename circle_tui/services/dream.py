@@ -71,6 +71,8 @@ async def work(run: Run) -> None:
                     raise
                 except CircleError as error:
                     refused[error.message.rstrip(".")] += 1
+                    if error.code == "queue_full":
+                        put_off.update(entry.id for entry in each.entries)
         dream_batches.settle(db, (entry for entry in seen if entry.id not in put_off))
         result = {"proposals": proposed, "read": len({entry.id for entry in seen})}
         result |= {"left": dream_batches.changed(db), "refused": dict(refused)}
@@ -140,7 +142,7 @@ def _unchanged(db: Db, entries: list[Seen]) -> bool:
 def _proposed(db: Db, found: _Found) -> list[int]:
     entries = [items.find(db, entry.id) for entry in found.entries]
     change = dream_changes.planned(db, found.finding, entries)
-    proposal = proposals.keep(db, _("Dream"), change, pins=[item.revision for item in entries])
+    proposal = proposals.keep(db, "Dream", change, pins=[item.revision for item in entries])
     return [proposal.waiting.id] if proposal else []
 
 

@@ -23,7 +23,7 @@ def planned(db: Db, finding: Finding, entries: Sequence[Item]) -> Change:
         return _merged(db, finding, entries)
     change = Change(entries[0].id)
     for item, other in zip(entries, reversed(entries), strict=True):
-        why = _("One-off: {reason}") if item is other else _("Contradicts {other}: {reason}")
+        why = "One-off: {reason}" if item is other else "Contradicts {other}: {reason}"
         _mark(db, change, item, why.format(other=other.label, reason=finding.reason))
     return change
 
@@ -60,7 +60,7 @@ def _merged(db: Db, merge: Finding, entries: Sequence[Item]) -> Change:
     for id, item in zip(merge.ids, entries, strict=True):
         if item.id != change.subject:
             account = "; ".join(f"“{text}” → “{now}”" for text, now in merge.conditions_of(id))
-            _mark(db, change, item, _("Merged: {}").format(account), change.subject)
+            _mark(db, change, item, f"Merged: {account}", change.subject)
     return change
 
 

@@ -15,7 +15,7 @@ from circle_tui.checks.credentials.masking import masked
 from circle_tui.checks.text import printable
 from circle_tui.errors import CircleError
 from circle_tui.format.canonical import sha256
-from circle_tui.i18n import _
+from circle_tui.i18n import _, english
 from circle_tui.services import catalog, projects
 from circle_tui.services.handoff_text import Material, Omission, Plan, fitted, whole
 from circle_tui.services.home import Home, reads
@@ -66,10 +66,10 @@ async def assemble(
     `plan` names an item to take in place of the project's plan layer.
     """
     fields = [
-        (_("State"), note.state),
-        (_("Goal"), note.goal),
-        (_("Failed attempts"), "\n\n".join(f"- {each}" for each in note.failed if each.strip())),
-        (_("Next step"), note.next_step),
+        ("State", note.state),
+        ("Goal", note.goal),
+        ("Failed attempts", "\n\n".join(f"- {each}" for each in note.failed if each.strip())),
+        ("Next step", note.next_step),
     ]
     fields = [(name, text) for name, text in fields if text.strip()]
     messages = [(role, text) for role, text in messages if text.strip()]
@@ -88,6 +88,7 @@ async def assemble(
 
 
 @reads
+@english()
 def _plans(db: Db, folder: Path | None, ref: str | None) -> list[Plan]:
     """Notes before entries. A plan in conflict comes in each of its versions."""
     if ref:
@@ -114,6 +115,7 @@ def _holds(item: Item, scopes: list[str | None]) -> bool:
     return item.scope in scopes and item.lifecycle == "current"
 
 
+@english()
 def _made(
     home: Path,
     plans: list[Plan],

@@ -7,6 +7,7 @@ from typing import Any
 from circle_tui.checks.marks import Marks
 from circle_tui.format.objects import Load, Obj
 from circle_tui.i18n import _
+from circle_tui.services import naming
 from circle_tui.services.home import reads
 from circle_tui.store import items
 from circle_tui.store.db import Db
@@ -58,7 +59,7 @@ def caveat(db: Db, item: Item) -> str | None:
     if not item.live or item.lifecycle == "current":
         return None
     said = marks_in(db, next(head for head in item.heads if db.load(head).live))
-    label = LIFECYCLES[item.lifecycle]
+    label = naming.word(item.lifecycle)
     if successor := item.successor and items.by_id(db, item.successor):
         address = items.address_of(successor.revision)
         label = _("superseded by {item} {address}").format(item=successor.label, address=address)
@@ -112,6 +113,8 @@ def _differences(old: Marks, new: Marks, title: Callable[[str], str]) -> list[st
             return _("none")
         if isinstance(value, tuple):
             return "; ".join(value)
+        if name in ("lifecycle", "layer", "confidence"):
+            return naming.word(value)
         return title(value) if name == "successor" else value
 
     return [

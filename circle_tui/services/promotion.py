@@ -68,7 +68,7 @@ def offer_in(db: Db, ref: str) -> Offer:
     # A JSON string is YAML too, whatever the statement holds.
     description = json.dumps(item.title, ensure_ascii=False)
     lines = ["---", f"name: {name}", f"description: {description}", "---", ""]
-    lines += [text_of(entry, db.load), "", "## " + _("Success criteria"), ""]
+    lines += [text_of(entry, db.load), "", "## Success criteria", ""]
     lines += ["- " + " ".join(criterion.split()) for criterion in _criteria(db, entry)]
     return Offer(item, uses.uses_in(db, item.id), name, "\n".join(lines) + "\n")
 

@@ -139,6 +139,7 @@ async def _handled(run: Run, source: Source) -> bool:
     while part := await asyncio.to_thread(next, parts, None):
         if session and await in_turn(run.home, session):
             return False
+        await store.read(proposals.need_room, recap_text.MAX_ENTRIES)  # before the call is paid for
         prompt, check = recap_text.prompt(part, known), partial(recap_text.learnt, part, known)
         keep = partial(
             _keep, source, scope, screen, partial(_passed, source, part, tokens, digests)
@@ -237,7 +238,7 @@ def _propose(db: Db, source: Source, scope: str | None, learnt: Learnt) -> int |
     )
     if items.by_id(db, change.subject) and not old:
         return None
-    proposal = proposals.keep(db, _("Recap"), change)
+    proposal = proposals.keep(db, "Recap", change)
     if proposal:
         uses.record_in(db, source.name, [proposal.change.subject], "produced")
     return proposal.waiting.id if proposal else None
@@ -245,7 +246,7 @@ def _propose(db: Db, source: Source, scope: str | None, learnt: Learnt) -> int |
 
 def _excerpt(db: Db, source: Source, scope: str | None, learnt: Learnt) -> dict[str, Any]:
     """The note that holds the quoted lines, or the change that makes it."""
-    whence = _("Said by {speaker} in the session “{title}”.")
+    whence = "Said by {speaker} in the session “{title}”."
     whence = whence.format(speaker=flat(learnt.speaker), title=source.title)
     head = front_matter.with_fields("", {"layer": "log", "scope": scope})
     text = f"{head}{learnt.passage}\n\n{whence}\n"

@@ -75,7 +75,7 @@ async def work(run: Run) -> None:
     act = act._replace(title=_("Ruling on “{}”").format(acts.flat(on.reason)[:150]), lines=lines)
 
     def end(db: Db) -> tuple[str, Any]:
-        proposal = proposals.keep_act(db, _("Ruling draft"), act, f"ruling {run.job.id}")
+        proposal = proposals.keep_act(db, "Ruling draft", act, f"ruling {run.job.id}")
         result = {"proposals": [proposal.waiting.id], "agrees": check.agrees}
         return _("The draft waits in Review. {verdict}.").format(verdict=verdict), result
 

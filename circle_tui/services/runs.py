@@ -12,7 +12,7 @@ from circle_tui.checks import runs as engine
 from circle_tui.checks.runs import State, Workflow
 from circle_tui.errors import CircleError
 from circle_tui.format.canonical import sha256
-from circle_tui.i18n import _
+from circle_tui.i18n import _, english
 from circle_tui.services import browse, evidence, packs
 from circle_tui.services.addresses import address, is_address
 from circle_tui.services.home import Home, reads, writes
@@ -121,6 +121,7 @@ def read(db: Db, id: int, address: str = engine.ITEMS, cursor: str = "") -> dict
 
 
 @writes
+@english()
 def submit(db: Db, id: int, submission: Any, session: str) -> dict[str, Any]:
     """The engine's reply, whose `accepted` is False if the submission was refused whole."""
     state, reply = engine.submit(_state(db, id), submission, session)
@@ -130,6 +131,7 @@ def submit(db: Db, id: int, submission: Any, session: str) -> dict[str, Any]:
 
 
 @writes
+@english()
 def end(db: Db, id: int) -> Run:
     """It takes no more answers. Reviews may still release what is quarantined."""
     _save(db, id, engine.end(_state(db, id)))

@@ -249,7 +249,7 @@ async def _begin(home: Home, url: str, device: str, before: Binding | None) -> S
     redirect_uri = await loopback.listen()
     try:
         async with aclosing(_client(home, url)) as hub:
-            label = _("Circle on {device}").format(device=device)
+            label = f"Circle on {device}"
             asked = await oauth.authorize(hub, redirect_uri, label)
     except BaseException:
         loopback.close()

@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing, suppress
+from contextvars import copy_context
 from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -28,7 +29,8 @@ class _Connection(aiosqlite.Connection):
 
         That is far quicker than a hop per statement, and cancelling cannot leave it half done.
         """
-        result: T = await self._execute(_transact, self._conn, begin, work)  # type: ignore[no-untyped-call]
+        run = copy_context().run  # which has the language
+        result: T = await self._execute(run, _transact, self._conn, begin, work)  # type: ignore[no-untyped-call]
         return result
 
 

@@ -18,7 +18,7 @@ from circle_tui.screens.saving import save
 from circle_tui.screens.shell import Shell, shell
 from circle_tui.screens.widgets import document
 from circle_tui.screens.widgets.reader import block
-from circle_tui.services import catalog, drops, handoff, labels, lifecycle, search
+from circle_tui.services import catalog, drops, handoff, labels, lifecycle, naming, search
 from circle_tui.services.addresses import is_address
 from circle_tui.services.browse import Item
 
@@ -87,7 +87,9 @@ async def retract(app: Shell, ref: str) -> None:
 @command("knowledge layer", _("[PATH]"), _("Put an item in a layer"), "item")
 async def layer(app: Shell, ref: str) -> None:
     item = await _markable(app, ref)
-    choices = [(words.dotted(Text(name), about), name) for name, about in words.LAYERS.items()]
+    choices = [
+        (words.dotted(Text(naming.word(name)), about), name) for name, about in words.LAYERS.items()
+    ]
     if chosen := await app.ask(Pick(_("The layer of {item}").format(item=item.label), choices)):
         await reveal_any(app, await _saved(app, item, layer=chosen, here=app.project))
 

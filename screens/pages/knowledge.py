@@ -20,7 +20,7 @@ from circle_tui.screens.widgets.first_steps import FirstSteps
 from circle_tui.screens.widgets.places import RECENT, TRASH, Places
 from circle_tui.screens.widgets.remote import SearchBox
 from circle_tui.screens.widgets.rows import Rows
-from circle_tui.services import browse, labels, meaning, search
+from circle_tui.services import browse, labels, meaning, naming, search
 from circle_tui.services.browse import Item
 from circle_tui.services.search import Hit, Snippet
 
@@ -164,7 +164,7 @@ class KnowledgePage(ScopedPage):
         item, snippet = hit.item, hit.snippet
         title = words.sign(item)
         if self.by_layer and snippet is not _NO_MATCH:
-            title += Text(f"{item.layer or _('other')} · ", "muted")
+            title += Text(f"{naming.word(item.layer or 'other')} · ", "muted")
         if item.lifecycle != "current":
             title += Text(f"{labels.LIFECYCLES[item.lifecycle]} · ", "warn")
         title += words.line(item.title or item.name, marks=hit.title_marks)

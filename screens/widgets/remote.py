@@ -23,6 +23,7 @@ from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets import document
 from circle_tui.screens.widgets.reader import Block, Reader, block, excerpt
 from circle_tui.screens.widgets.rows import Rows
+from circle_tui.services import naming
 
 if TYPE_CHECKING:  # the HTTP client is loaded only when there is something to ask
     from circle_tui.services.team import Remote, Scope
@@ -201,7 +202,7 @@ def _about(each: "Remote", scope: "Scope | None") -> list[Block]:
     if (entry := each.entry) and entry.id:
         terms = (
             _("Version {n}").format(n=entry.version),
-            _("{} confidence").format(entry.confidence),
+            _("{} confidence").format(naming.word(entry.confidence)),
         )
         lines.append(words.dotted(*terms, entry.scope or ""))
         told = _("! Disputed: {reason}")

@@ -49,16 +49,16 @@ def redacted_path(path: str) -> str:
     """`path` without the names that hold a credential."""
     if not scan_text(path):
         return path
-    names = [_("<credential>") if scan_text(name) else name for name in path.split("/")]
+    names = ["<credential>" if scan_text(name) else name for name in path.split("/")]
     # A value may span a slash, and then no one name shows it.
     while scan_text("/".join(names)):
-        names[-2:] = [_("<credential>")]
+        names[-2:] = ["<credential>"]
     return "/".join(names)
 
 
 def redacted_line(line: str, *, keep: int = 0) -> str:
     """A line that holds a credential is replaced, but for its first `keep` characters."""
-    return line[:keep] + _("(a line with a credential)") if scan_text(line) else line
+    return line[:keep] + "(a line with a credential)" if scan_text(line) else line
 
 
 def describe(finding: Finding) -> str:

@@ -46,7 +46,7 @@ class Subject(values.Shape):
 
 
 def _line(index: int) -> str:
-    return _("line {number}").format(number=index + 1)
+    return f"line {index + 1}"
 
 
 def _sections(text: str, level: int) -> Iterator[Piece]:

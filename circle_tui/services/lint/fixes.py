@@ -37,7 +37,7 @@ def connect(survey: Survey, source: Page, note: Page, line: str = "") -> Fix | N
     def plan(db: Db) -> Change:
         end = first[0] if (first := _LINE_END.search(source.text)) else "\n"
         gap = end if source.text.endswith(end) else end * 2
-        text = source.text + gap + (line or _("See also {link}.")).format(link=f"[[{target}]]")
+        text = source.text + gap + (line or "See also {link}.").format(link=f"[[{target}]]")
         if not any(link.target == target for link in wikilinks.find(text)):
             message = _("{path} ends inside a block of code, where a link would be none.")
             raise CircleError(
@@ -54,7 +54,7 @@ def list_in_index(survey: Survey, note: Page) -> Fix | None:
         usable = index is not note and index.in_use
         return connect(survey, index, note, "- {link}") if usable else None
     target = survey.target_for(note, note)
-    return new_note(path, _("Index"), [target]) if target else None
+    return new_note(path, "Index", [target]) if target else None
 
 
 def trash_copy(survey: Survey, copy: Page, kept: Page) -> Fix | None:
