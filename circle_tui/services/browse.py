@@ -95,7 +95,7 @@ def contents(db: Db, folder: str | None, limit: int, offset: int = 0) -> list[It
 def count(db: Db, folder: str | None, before: Item | None = None) -> int:
     """How many `contents` has in all, or in a folder ahead of one item."""
     if folder is None:
-        return _count(db, "i.folder IS NOT NULL")
+        return _count(db, "1")
     if before is None:
         return _count(db, "i.folder = ?", folder)
     name, n = db.run("SELECT name, rowid FROM items WHERE id = ?", before.id).fetchone() or ("", 0)

@@ -24,10 +24,11 @@ from circle_tui.services import (
     workflows,
 )
 from circle_tui.services.home import Home
-from circle_tui.store import jobs, sessions
+from circle_tui.store import items, jobs, sessions
 from circle_tui.store.db import Db
 
 HOUR = 3600
+DAYS_AGO = [26, 26, 25, 22, 19, 19, 19, 18, 15, 12, 12, 11, 8, 7, 7, 7, 5, 4, 4, 1]
 REPLY = """\
 The discount is rounded for each passenger. Your decision **Money is whole cents** says to round
 once, half to even:
@@ -64,6 +65,7 @@ async def furnish(home: Home) -> None:
     await _knowledge(home)
     await home.store.write(_sessions, home.world.now(), str(home.path))
     await sync.sync(home)
+    await home.store.write(_age, home.world.now())
 
 
 async def _knowledge(home: Home) -> None:
@@ -105,6 +107,15 @@ async def _packs(home: Home, data: Path) -> None:
         quotes = [{"address": f"item:{item}", "text": said}]
         answers.append({"item": item, "answer": {"actions": [action]}, "quotes": quotes})
     await runs.submit(home, run.id, {"items": answers}, "demo")
+
+
+def _age(db: Db, now: float) -> None:
+    """Spread what was never edited over a month, so that the chart of activity has a shape."""
+    unedited = [i for i in items.select(db, "1 ORDER BY i.n") if not db.load(i.revision).parents]
+    for item, days in zip(unedited, DAYS_AGO, strict=False):
+        at = now - days * 24 * HOUR
+        db.run("UPDATE objects SET at = ? WHERE id = ?", at, bytes.fromhex(item.revision))
+        db.run("UPDATE items SET at = ? WHERE id = ?", at, item.id)
 
 
 def _sessions(db: Db, now: float, place: str) -> None:

@@ -117,8 +117,8 @@ def _about(item: Item, caveat: str | None) -> Text:
     sign = words.sign(item).plain if item.lifecycle != "current" else "? "
     told = caveat and words.line(f"{sign}{caveat[:1].upper()}{caveat[1:]}", "warn")
     status = told or words.status(item)
-    where = words.dotted(item.path, words.when(item.at))
-    facts = Text("\n").join(filter(None, [words.dotted(status, words.standing(item), tags), where]))
+    facts = words.dotted(status, words.when(item.at), words.standing(item), tags)
+    facts = Text.assemble(words.line(item.path, "muted"), "\n", facts)
     if item.conflict:
         facts += Text("\n" + _("This is one of its versions. Press c to settle it."), "bad")
     return facts

@@ -4,7 +4,7 @@ import pytest
 
 from circle_tui.screens import words
 from circle_tui.screens.widgets import pictures, rows
-from circle_tui.services import agents, entries, importing, memory, proposals
+from circle_tui.services import agents, browse, demo_work, entries, importing, memory, proposals
 from tests.support import do, note, write_files
 
 
@@ -81,6 +81,16 @@ async def test_the_demo_starts_no_agent_by_itself(home, using, monkeypatch):
         person.app.demo = True
         await person.type("/agents\n")
         assert "Not checked yet" in person.sees
+
+
+async def test_the_count_is_that_of_the_list(machines):
+    home = machines[0]
+    await demo_work.furnish(home)
+    facts = (await browse.get(home, "/Facts")).id
+    for folder in (None, (await browse.get(home, "/")).id, facts):
+        listed = await browse.contents(home, folder, 1000)
+        assert await browse.count(home, folder) == len(listed)
+    assert [await browse.count(home, facts, item) for item in listed] == [*range(len(listed))]
 
 
 def test_a_history_forks_and_merges():

@@ -34,6 +34,15 @@ async def test_with_no_hub_there_is_only_mine(home, using):
         assert "Team" not in person.sees
 
 
+async def test_only_an_admin_is_offered_a_ruling(us, using):
+    await share_fact(us.bob, "Staging listens on port 8443")
+    for home, offered in [(us.ann, True), (us.bob, False)]:
+        async with using(home, size=(160, 24)) as person:
+            await in_team(person, "staging")
+            await person.comes_to_see("D Dispute")
+            assert ("u Rule" in person.sees) == offered
+
+
 async def test_sharing_an_entry(us, using):
     await fact(us.bob, "Staging listens on port 8443")
     async with using(us.bob) as person:
