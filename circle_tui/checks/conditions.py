@@ -7,9 +7,19 @@ from typing import NamedTuple
 from circle_tui.i18n import _
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff"
-_TERM = re.compile(f"-{{0,2}}[^\\W{_CJK}]+(?:[-./:'’][^\\W{_CJK}]+)*|[{_CJK}]")
-# A number, an option, a path or a name from code: no other wording will do for one.
-_LITERAL = re.compile(r"\d|^-|[_./:]|[a-z][A-Z]|^[A-Z]{2,}$")
+_SIGN = "(?<![-=])[<>]=?|[!=]=|[≤≥≠%]"
+_NUMBERS = {
+    name: str(n)
+    for names in (
+        "two three four five six seven eight nine ten eleven twelve",
+        "二 三 四 五 六 七 八 九 十",
+        "两",
+    )
+    for n, name in enumerate(names.split(), 2)
+}
+_TERM = re.compile(f"{_SIGN}|-{{0,2}}[^\\W{_CJK}]+(?:[-./:'’][^\\W{_CJK}]+)*|[{_CJK}]")
+# A number, a comparison, an option, a path or a name from code: no other wording will do for one.
+_LITERAL = re.compile(rf"{_SIGN}|\d|^-|[_./:]|[a-z][A-Z]|^[A-Z]{{2,}}$")
 _JOINING = {"a", "an", "the", "and", "but", "so", "also"}
 # Words that turn or bound a claim. One of a kind can stand for another of that kind.
 _QUALIFIERS = [
@@ -60,9 +70,13 @@ def _has(text: str, part: str) -> bool:
 
 
 def _terms(text: str) -> set[str]:
-    return set(_TERM.findall(text.casefold()))
+    return set(_words(text.casefold()))
+
+
+def _words(text: str) -> list[str]:
+    return [_NUMBERS.get(term.casefold(), term) for term in _TERM.findall(text)]
 
 
 def _literals(text: str) -> set[str]:
-    named = {term.casefold() for term in _TERM.findall(text) if _LITERAL.search(term)}
+    named = {term.casefold() for term in _words(text) if _LITERAL.search(term)}
     return named | _terms(" ".join(re.findall("`([^`]*)`", text)))

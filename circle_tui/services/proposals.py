@@ -104,10 +104,14 @@ async def approve_act(home: Home, proposal: Proposal) -> str:
     return proposal.act.done
 
 
-def _add(db: Db, author: str, title: str, gist: str, packed: str) -> Proposal:
-    if _count(db) >= MAX_WAITING:
-        message = _("{n:,} proposals already wait.").format(n=MAX_WAITING)
+def need_room(db: Db, n: int = 1) -> None:
+    if (waiting := _count(db)) + n > MAX_WAITING:
+        message = _("{n:,} proposals already wait.").format(n=waiting)
         raise CircleError("queue_full", message, _("Ask the person to review them in Circle."))
+
+
+def _add(db: Db, author: str, title: str, gist: str, packed: str) -> Proposal:
+    need_room(db)
     row = (time.time(), _name(author), title, gist, packed)
     id = db.run("INSERT INTO proposals VALUES (NULL, ?, ?, ?, ?, ?)", *row).lastrowid
     db.touch()

@@ -180,3 +180,10 @@ async def test_it_runs_at_most_daily_after_five_changes(home):
     assert await learning.look(home) == []
     later(home, 61)
     assert [job.kind for job in await learning.look(home)] == ["dream"]
+
+
+async def test_what_a_full_review_has_no_room_for_is_left_for_the_next_dream(home, monkeypatch):
+    await add(home, A)
+    await learner(home, default=found({"type": "retire", "ids": ["e1"], "reason": "Once."}))
+    monkeypatch.setattr(proposals, "MAX_WAITING", 0)
+    assert (await ran(home, dream.request(home))).result["left"] == 1

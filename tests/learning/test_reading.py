@@ -112,3 +112,20 @@ SOURCE = "Retry 3 times, only if `idempotent` is set; never on POST."
 def test_a_merge_accounts_for_every_condition(merged, text, why):
     fault = conditions.fault(merged, [(SOURCE, [conditions.Condition(text, merged)])])
     assert why in fault if why else fault is None
+
+
+@pytest.mark.parametrize(
+    ("source", "merged", "sound"),
+    [
+        ("Shard tables > 10 GB.", "Shard tables < 10 GB.", False),
+        ("Alert on status != 200.", "Alert on status == 200.", False),
+        ("Keep 20% free.", "Keep 20 free.", False),
+        ("Retry three times.", "Retry five times.", False),
+        ("重试三次。", "重试五次。", False),
+        ("Retry three times.", "Retry 3 times.", True),
+        ("Build -> test.", "Build, then test.", True),
+    ],
+)
+def test_a_merge_keeps_comparisons_and_numbers_in_words(source, merged, sound):
+    fault = conditions.fault(merged, [(source, [conditions.Condition(source, merged)])])
+    assert (fault is None) == sound

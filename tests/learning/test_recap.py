@@ -251,3 +251,10 @@ async def test_deleting_a_session_ends_its_recap(home):
     job = await job_running.attempt(home, job.id)
     assert (job.state, agent.log("start")) == ("cancelled", [])
     assert "Refunds" not in repr(job)
+
+
+async def test_no_call_is_paid_for_while_review_is_full(home, monkeypatch):
+    agent = await learner(home, default=answer(entry(2, QUOTE)))
+    monkeypatch.setattr(proposals, "MAX_WAITING", 0)
+    job = await ran(home, recap.request(home, await talked(home, "Why?", FACT)))
+    assert "already wait" in job.note and (job.calls, agent.prompts) == (0, [])
