@@ -71,8 +71,8 @@ class Danger(Reading[bool]):
 
 
 class Discard(Confirm):
-    def __init__(self, heading: str) -> None:
-        super().__init__(heading, Text(_("What you typed is not saved.")), danger=True)
+    def __init__(self, heading: str, loss: str = "") -> None:
+        super().__init__(heading, Text(loss or _("What you typed is not saved.")), danger=True)
 
 
 def change_blocks(*previews: Preview) -> list[Block]:

@@ -160,5 +160,5 @@ class Footer(Widget):
             text = Text.assemble(clickable(waiting, "app.do('review')"), "  ", text)
         if app.questions or app.permissions:
             asked = Text(_("? Needs you"), "warn")
-            text = Text.assemble(clickable(asked, "app.do('session list')"), "  ", text)
+            text = Text.assemble(clickable(asked, "app.do('session asking')"), "  ", text)
         self.query_one(Static).update(text)

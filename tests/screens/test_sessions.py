@@ -6,7 +6,8 @@ import pytest
 
 from circle_tui.services import agents, groups, job_running, sessions
 from tests.groups.test_groups import MARKS, receipt
-from tests.scripted_agent import scripted
+from tests.groups.test_queue import TOKEN
+from tests.scripted_agent import is_running, scripted, until
 
 
 @pytest.fixture(autouse=True)
@@ -96,7 +97,7 @@ async def test_a_group_asks_a_question_that_outlives_the_app(home, using, tmp_pa
         await person.matches_picture()
     async with using(home, size=(80, 24)) as person:
         await person.click_on("Needs you")
-        await person.type("\nAbout five\n")
+        await person.type("About five\n")
         await person.comes_to_see("Completed, in each member's opinion")
         assert "About five" in ann.prompts[1]
         assert "receipt" not in person.sees
@@ -117,3 +118,31 @@ async def test_a_recap_is_asked_for_fails_and_is_tried_again(home, using, tmp_pa
         await person.type("jr")
         await person.comes_to_see("1 to review")
         await person.matches_picture()
+
+
+async def test_a_turn_is_found_from_the_footer_and_not_dropped_by_accident(home, using, tmp_path):
+    asks = {"permission": "Edit a.toml", "paths": [f"/{TOKEN}"], "allowed": [{"wait": "/never"}]}
+    ada = await scripted(home, tmp_path, "ada", [[asks], "Second."])
+    async with using(home) as person:
+        await person.type("4nFirst\n")
+        await person.comes_to_see("Press Enter to decide.")
+        await person.type("/session new\nOther\n")
+        await person.comes_to_see("Second.")
+        await person.comes_to_see("A message, or")
+        await until(lambda: not person.app.conversations[2].working)
+        with sessions.turn(home, 2):  # as another process would
+            await person.type("Typed with care\n")
+            assert "in the middle of a turn" in person.sees
+        await person.type("\x1b")
+        assert "Typed with care" in person.sees
+
+        await sessions.archive(home, 1)
+        await person.type("\x1b1")
+        await person.click_on("Needs you")
+        await person.type("\n")
+        assert "Edit a.toml" in person.sees and TOKEN[4:20] not in person.sees
+        await person.type("y\x1bq")
+        assert "ada is still answering" in person.sees
+        await person.type("y")
+    assert not any(is_running(each["pid"]) for each in ada.log("start"))
+    assert "was stopped before" in (await sessions.messages(home, 1))[-1].text
