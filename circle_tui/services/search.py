@@ -138,7 +138,7 @@ def _search(
         return Results([], False, 0)
     candidates = ranking.pool(db, quick, filters, asked)
     deeper, instead = len(candidates) >= ranking.POOL or quick != query, ""
-    typos = {} if candidates or deeper or only_a_time else _typos(db, query)
+    typos = {} if candidates or deeper or only_a_time or is_name(text) else _typos(db, query)
     if typos and not (models and meaning.is_no_typo(models, db, words, _mended(words, typos))):
         query = parse_query(_mended(words, typos))
         candidates = ranking.pool(db, query, filters, asked)

@@ -1,4 +1,5 @@
 import asyncio
+import re
 import threading
 
 import pytest
@@ -103,6 +104,7 @@ async def test_a_broken_model_costs_one_notice_and_no_match(
         expected = ["a.md"] if part == "embedder" else ["a.md", "b.md"]
         assert [hit.item.name for hit in results.hits] == expected
         assert len(results.remarks) == 1 and "degraded" in results.notice
+        assert re.search(f"The model .*{part}", results.notice)
     assert failures.read(home.path).totals == {"meaning": 1}
     assert (await meaning.state(home)).state == "degraded"
     graph.write_bytes(good)
@@ -138,6 +140,7 @@ async def test_a_word_that_means_something_is_no_typo(home):
     results = await search.search(home, "cash")
     assert ([hit.item.name for hit in results.hits], results.instead) == (["a.md"], "")
     assert (await search.search(home, "moeny")).instead == "money"
+    assert await names(home, "CASE-4711") == []  # a name is not respelled
 
 
 async def test_an_agent_does_not_wait_for_the_models(home, open_machine, tmp_path, monkeypatch):

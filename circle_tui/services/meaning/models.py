@@ -40,9 +40,13 @@ class Model:
         options.intra_op_num_threads = 1
         options.log_severity_level = 4  # errors are raised, and must not be printed over the app
         self.name, self.folder = name, folder
-        self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        try:
+            self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            self.tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
+        except Exception as error:
+            told = _("The model {name} cannot be read. {cause}").format(name=name, cause=error)
+            raise CircleError("no_model", told) from error
         self.inputs = [each.name for each in self.session.get_inputs()]
-        self.tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
         with graph.open("rb") as file:
             file.seek(graph.stat().st_size // 2)  # among the weights
             self.identity = f"{name}@{hashlib.sha256(file.read(1 << 20)).hexdigest()[:16]}"
