@@ -58,7 +58,9 @@ async def test_a_chinese_process_on_a_home_made_in_english(home, tmp_path):
     def circle(*words, language="zh_CN"):
         env = os.environ | {"LANGUAGE": language}
         command = [PROGRAM, *words, "--home", home.path]
-        done = subprocess.run(command, capture_output=True, text=True, env=env, cwd=tmp_path)
+        done = subprocess.run(
+            command, capture_output=True, text=True, env=env, cwd=tmp_path, check=False
+        )
         return done.stdout + done.stderr
 
     await note(home, "/Search.md", "Cancel\n")
