@@ -190,7 +190,8 @@ class Chat:
             stored.change(
                 db, id, resume=talk.id, told=stored.last(db, id), used=used, size=talk.size
             )
-        stored.change(db, id, at=time.time(), tokens=stored.get(db, id).tokens + reply.tokens)
+        tokens = stored.get(db, id).tokens + reply.tokens
+        stored.change(db, id, at=time.time(), tokens=tokens, in_turn=False)
         self.session, self._footing = stored.get(db, id), stored.footing(db, id)
 
 
@@ -218,7 +219,9 @@ async def reopen(home: Home, id: int) -> Chat:
 
 
 def _begin(db: Db, id: int, text: str) -> tuple[Footing, Message]:
-    stored.change(db, id, archived=False)
+    if cut := stored.unended(db, id):
+        stored.append(db, cut.at, id, cut.role, cut.author, cut.text)
+    stored.change(db, id, archived=False, in_turn=True)
     kept = masked(text, programs.secrets())
     return stored.footing(db, id), stored.append(db, time.time(), id, "person", "", kept)
 

@@ -31,6 +31,7 @@ from circle_tui.services.filing import all_memories
 from circle_tui.services.home import Home
 from circle_tui.services.job_running import LOOK_SECONDS, Run
 from circle_tui.services.recap_text import Learnt, Part
+from circle_tui.services.sessions import is_held
 from circle_tui.store import items, jobs, sessions
 from circle_tui.store.db import Db, StoreFailure
 from circle_tui.store.items import Item
@@ -98,8 +99,7 @@ def spoken(db: Db, session_id: int, after: int) -> list[Said]:
 async def in_turn(home: Home, session: Session) -> bool:
     if session.job and (await home.store.read(jobs.get, session.job)).state == "running":
         return True
-    with locks.try_hold(home.path, f"session-{session.id}") as free:
-        return not free
+    return is_held(home, session.id)
 
 
 async def work(run: Run) -> None:

@@ -17,7 +17,21 @@ MAX_QUERY = 500
 MAX_WORDS = 30
 
 get = reads(sessions.get)
-messages = reads(sessions.messages)
+
+
+async def messages(home: Home, id: int, after: int = 0) -> list[Message]:
+    """A turn that a kill cut short ends in a note, so that half a reply cannot pass for whole."""
+    said = await home.store.read(sessions.messages, id, after)
+    cut = await home.store.read(sessions.unended, id)
+    # Read again, since the turn may have ended in between.
+    if cut and not is_held(home, id) and cut == await home.store.read(sessions.unended, id):
+        said.append(cut)
+    return said
+
+
+def is_held(home: Home, id: int) -> bool:
+    with locks.try_hold(home.path, f"session-{id}") as free:
+        return not free
 
 
 async def listing(

@@ -102,7 +102,8 @@ MIGRATIONS: list[list[str]] = [
             agent TEXT NOT NULL, project TEXT NOT NULL, job INTEGER,
             archived INTEGER NOT NULL DEFAULT 0, tokens INTEGER NOT NULL DEFAULT 0, resume TEXT,
             told INTEGER NOT NULL DEFAULT 0, used INTEGER NOT NULL DEFAULT 0,
-            size INTEGER NOT NULL DEFAULT 0, context TEXT NOT NULL
+            size INTEGER NOT NULL DEFAULT 0, context TEXT NOT NULL,
+            in_turn INTEGER NOT NULL DEFAULT 0
         )""",
         "CREATE INDEX sessions_at ON sessions (at)",
         """CREATE TABLE messages (

@@ -117,6 +117,15 @@ def messages(db: Db, id: int, after: int = 0) -> list[Message]:
     return list(map(Message._make, db.run(sql, get(db, id).id, after)))
 
 
+def unended(db: Db, id: int) -> Message | None:
+    """The note that ends a turn which was begun and, unless a process still holds it, killed."""
+    if not db.value("SELECT in_turn FROM sessions WHERE id = ?", id):
+        return None
+    session = get(db, id)
+    text = _("Circle ended before {agent} had finished.").format(agent=session.agent)
+    return Message(last(db, id) + 1, session.at, "note", "", text)
+
+
 def footing(db: Db, id: int) -> Footing:
     sql = f"SELECT {', '.join(Footing._fields)} FROM sessions WHERE id = ?"
     return Footing._make(db.run(sql, get(db, id).id).fetchone())

@@ -7,6 +7,7 @@ from circle_tui.errors import CircleError
 from circle_tui.services import changes, chat, memory, sessions
 from circle_tui.store import sessions as stored
 from tests.agents.test_agents import TOKEN, refusal
+from tests.learning.support import circle, killed_in_call
 from tests.scripted_agent import is_running, scripted, until
 
 
@@ -174,3 +175,15 @@ async def test_an_agent_that_breaks_the_protocol_is_started_again(home, tmp_path
         assert (await talking.say("Two")).text == "Back."
     finally:
         await talking.close()
+
+
+async def test_a_turn_that_a_kill_cut_short_says_so(home, tmp_path):
+    agent = await scripted(home, tmp_path, "ada", [[{"wait": tmp_path / "never"}], "Back."])
+    await killed_in_call(agent, 1, circle(home, "ask", "One", "--agent", "ada"))
+    cut = ["One", "Circle ended before ada had finished."]
+    assert [each.text for each in await sessions.messages(home, 1)] == cut
+    talking = await chat.reopen(home, 1)
+    await talking.say("Two")
+    await talking.close()
+    assert [each.text for each in await sessions.messages(home, 1)] == [*cut, "Two", "Back."]
+    assert cut[1] in agent.prompts[1]
