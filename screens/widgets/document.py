@@ -55,7 +55,7 @@ def _markdown_blocks(text: str, line: int) -> Iterator[Block]:
             held, size, line = [opener] if fence else [], 0, n
         held.append(row)
         size, blank = size + len(row), row.isspace()
-        if marks := _FENCE.match(row):
+        if row[0] in " `~" and (marks := _FENCE.match(row)):
             if not fence:
                 fence, opener = marks[1], row
             elif marks[1].startswith(fence):

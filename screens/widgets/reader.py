@@ -95,8 +95,11 @@ class Reader(ScrollView, can_focus=True):
 
     def _replace(self, blocks: Iterable[Block]) -> None:
         old, self._blocks = self._blocks, list(blocks)
-        same = {n for n, (a, b) in enumerate(zip(old, self._blocks, strict=False)) if a is b}
-        self._laid_out = {n: lines for n, lines in self._laid_out.items() if n in same}
+        self._laid_out = {
+            n: lines
+            for n, lines in self._laid_out.items()
+            if n < len(self._blocks) and self._blocks[n] is old[n]
+        }
 
     def on_resize(self) -> None:
         self._arrange()
@@ -159,9 +162,8 @@ class Reader(ScrollView, can_focus=True):
         return any_new
 
     def _measure(self) -> None:
-        heights = (
-            len(self._laid_out[n]) if n in self._laid_out else block.lines
-            for n, block in enumerate(self._blocks)
-        )
+        heights = [block.lines for block in self._blocks]
+        for n, lines in self._laid_out.items():
+            heights[n] = len(lines)
         self._starts = [0, *accumulate(heights)]
         self.virtual_size = Size(0, self._starts[-1])
