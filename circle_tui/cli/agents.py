@@ -5,6 +5,7 @@ import shlex
 import click
 
 from circle_tui.cli.common import emit, in_home, tell
+from circle_tui.cli.tables import emit_table
 from circle_tui.i18n import _
 from circle_tui.services import agents
 from circle_tui.services.home import Home
@@ -24,7 +25,15 @@ async def list_(home: Home, check: bool, everything: bool) -> None:
     found = await (agents.probed if check else agents.listing)(home)
     found = [a for a in found if everything or ((a.installed or a.added) and not a.hidden)]
     none = _("No agent was found. `--all` lists those that Circle looks for.")
-    emit([each._asdict() for each in found], "\n".join(map(_line, found)) or none)
+    text, headings = (
+        "\n".join(map(_line, found)),
+        [_("Name"), _("Status"), _("Command"), _("Reason")],
+    )
+    rows = (
+        [a.name, _state(a) + f", {_('hidden')}" * a.hidden, shlex.join(a.command), a.reason]
+        for a in found
+    )
+    emit_table([each._asdict() for each in found], text or none, headings, rows)
 
 
 @agent.command()
@@ -61,8 +70,11 @@ async def remove(home: Home, name: str) -> None:
     emit({"removed": name.lower()}, _("Removed {agent}.").format(agent=name.lower()))
 
 
+def _state(agent: agents.Agent) -> str:
+    return {True: _("available"), False: _("unavailable"), None: _("unknown")}[agent.available]
+
+
 def _line(agent: agents.Agent) -> str:
-    state = {True: _("available"), False: _("unavailable"), None: _("unknown")}[agent.available]
-    facts = [f"{agent.name:10}", f"{state:11}", _("hidden") * agent.hidden]
+    facts = [f"{agent.name:10}", f"{_state(agent):11}", _("hidden") * agent.hidden]
     line = "  ".join(filter(None, [*facts, shlex.join(agent.command)]))
     return line + f"\n{'':12}{agent.reason}" * bool(agent.reason)

@@ -45,12 +45,12 @@ async def ls(home: Home, folder: str, recursive: bool, trash: bool) -> None:
 
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("query", nargs=-1, required=True)
-@click.option("--limit", type=COUNT, default=10, show_default=True)
+@click.option("--limit", type=COUNT, default=10, show_default=True, help="The most to list.")
 @click.option("--offset", type=COUNT, default=0, help="Skip this many of the best.")
 @click.option("--in", "folder", metavar="FOLDER", help="Only in this folder, at any depth.")
-@click.option("--kind", type=click.Choice(["note", "entry", "memory"]))
-@click.option("--status", type=click.Choice(STATUSES))
-@click.option("--tag")
+@click.option("--kind", type=click.Choice(["note", "entry", "memory"]), help="Only of this kind.")
+@click.option("--status", type=click.Choice(STATUSES), help="Only with this status.")
+@click.option("--tag", help="Only with this tag.")
 @click.option(
     "--applies",
     multiple=True,
@@ -58,10 +58,15 @@ async def ls(home: Home, folder: str, recursive: bool, trash: bool) -> None:
     metavar="NAME=VALUE",
     help="Only entries that apply there.",
 )
-@click.option("--layer", type=click.Choice(searching.LAYERS))
+@click.option("--layer", type=click.Choice(searching.LAYERS), help="Only in this layer.")
 @click.option("--by-layer", is_flag=True, help="Group the results by layer.")
 @click.option("--words", is_flag=True, help="By the words alone, without loading a model.")
-@click.option("--scope", type=click.Choice(["mine", "team", "shared"]), default="mine")
+@click.option(
+    "--scope",
+    type=click.Choice(["mine", "team", "shared"]),
+    default="mine",
+    help="Whose knowledge; all but yours needs the Hub.",
+)
 @in_home
 async def search(
     home: Home,

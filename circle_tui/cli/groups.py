@@ -26,8 +26,19 @@ def group() -> None:
 @click.argument("task")
 @click.option("--agent", "-a", "members", multiple=True, required=True, help="A member. Repeat it.")
 @click.option("--side-by-side", is_flag=True, help="Each answers alone, with no discussion.")
-@click.option("--order", type=click.Choice(["in-order", "as-requested"]), default="in-order")
-@click.option("--rounds", type=int, default=groups.ROUNDS, show_default=True)
+@click.option(
+    "--order",
+    type=click.Choice(["in-order", "as-requested"]),
+    default="in-order",
+    help="Who speaks next.",
+)
+@click.option(
+    "--rounds",
+    type=int,
+    default=groups.ROUNDS,
+    show_default=True,
+    help="The most rounds of discussion.",
+)
 @click.option("--project", type=FOLDER, help="The folder to read. By default, the current one.")
 @click.option("--write", "folder", type=FOLDER, help="Work in this folder, and let one change it.")
 @click.option("--writer", metavar="AGENT", help="By default, the first member.")
@@ -69,7 +80,7 @@ async def show(home: Home, id: int) -> None:
 
 
 @group.command("list")
-@click.option("--limit", type=jobs.ID, default=50, show_default=True)
+@click.option("--limit", type=jobs.ID, default=50, show_default=True, help="The most to list.")
 @in_home
 async def list_(home: Home, limit: int) -> None:
     """List the latest groups."""

@@ -23,7 +23,7 @@ def job() -> None:
 
 
 @job.command("list")
-@click.option("--limit", type=ID, default=50, show_default=True)
+@click.option("--limit", type=ID, default=50, show_default=True, help="The most to list.")
 @in_home
 async def list_(home: Home, limit: int) -> None:
     """List the latest jobs."""

@@ -12,7 +12,9 @@ from circle_tui.services.home import Home
 
 
 @click.command("lint")
-@click.option("--kind", "kinds", type=click.Choice(list(lint.KINDS)), multiple=True)
+@click.option(
+    "--kind", "kinds", type=click.Choice(list(lint.KINDS)), multiple=True, help="Only of this kind."
+)
 @click.option(
     "--limit", type=click.IntRange(0), default=20, help="The most listed of each kind; 0 for all."
 )

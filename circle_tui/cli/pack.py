@@ -6,6 +6,7 @@ import click
 
 from circle_tui.cli import runs
 from circle_tui.cli.common import FOLDER, confirm, emit, in_home, tell, yes_option
+from circle_tui.cli.tables import emit_table
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.services import changes, known_agents, packs, workflows
@@ -48,7 +49,9 @@ async def list_(home: Home) -> None:
     """List the packs, each with its status."""
     await _refresh(home)
     found = await packs.listing(home)
-    emit([each.json() for each in found], "\n".join(map(_line, found)) or _("There are no packs."))
+    text = "\n".join(map(_line, found)) or _("There are no packs.")
+    headings = [_("Id"), _("Kind"), _("Status"), _("Version")]
+    emit_table([each.json() for each in found], text, headings, map(_row, found))
 
 
 @pack.command()
@@ -233,10 +236,14 @@ def _tell_what_stays(pack: Pack) -> None:
         tell(_("{folder} stays, and an agent that reads it still finds it.").format(folder=folder))
 
 
-def _line(pack: Pack) -> str:
+def _row(pack: Pack) -> list[str]:
     kind = _("workflow") if pack.is_workflow else _("skill")
     pinned = _(" (pinned)") if pack.pinned else ""
-    return f"{pack.id:<28} {kind:<9} {pack.label:<14} {pack.version}{pinned}"
+    return [pack.id, kind, pack.label, f"{pack.version}{pinned}"]
+
+
+def _line(pack: Pack) -> str:
+    return "{:<28} {:<9} {:<14} {}".format(*_row(pack))
 
 
 def _show(pack: Pack) -> None:

@@ -21,7 +21,7 @@ project_option = click.option(
 
 @click.command()
 @click.option("--state", default="", metavar="TEXT", help="Where the work stands.")
-@click.option("--goal", default="", metavar="TEXT")
+@click.option("--goal", default="", metavar="TEXT", help="What the work is for.")
 @click.option("--failed", multiple=True, metavar="TEXT", help="An attempt that did not work.")
 @click.option("--next", "next_step", default="", metavar="TEXT", help="The next step.")
 @click.option(

@@ -12,7 +12,9 @@ from circle_tui.services import sessions
 from circle_tui.services.home import Home
 from circle_tui.services.sessions import Message, Session
 
-limit_option = click.option("--limit", type=click.IntRange(1, 10**9), default=50, metavar="N")
+limit_option = click.option(
+    "--limit", type=click.IntRange(1, 10**9), default=50, metavar="N", help="The most to list."
+)
 id_argument = click.argument("id", metavar="N", type=int)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from circle_tui.checks.text import printable
 from circle_tui.cli.common import emit, wants_json
 
-MAX_ROWS = 500  # Rich lays out about 2,000 rows a second; a longer list is read by searching it
+MAX_ROWS = 500  # Rich measures every cell first, and a longer list must not wait for that
 
 
 def emit_table(

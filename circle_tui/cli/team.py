@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from circle_tui.services.team import Remote, Scope
 
 scope_option = click.option("--scope", metavar="WORDS", help="Where the entry holds.")
-confidence_option = click.option("--confidence", type=click.Choice(["low", "medium", "high"]))
+confidence_option = click.option(
+    "--confidence", type=click.Choice(["low", "medium", "high"]), help="How sure you are."
+)
 shared_option = click.option("--shared", is_flag=True, help="What others opened to you instead.")
 to_option = click.option("--to", metavar="NAME", help="One member.")
 everyone_option = click.option("--everyone", is_flag=True, help="Every account on the Hub.")
@@ -119,7 +121,7 @@ async def close(home: Home, folder: str, to: str | None, everyone: bool) -> None
 
 @team_.command()
 @click.argument("address")
-@click.option("--statement")
+@click.option("--statement", help="Its new wording.")
 @scope_option
 @confidence_option
 @yes_option
@@ -144,7 +146,7 @@ async def withdraw(home: Home, address: str) -> None:
 
 @team_.command()
 @click.argument("addresses", metavar="ADDRESS...", nargs=-1, required=True)
-@click.option("--reason", required=True)
+@click.option("--reason", required=True, help="How they disagree.")
 @yes_option
 @in_home
 async def dispute(home: Home, addresses: tuple[str, ...], reason: str) -> None:
@@ -170,10 +172,10 @@ async def disputes(home: Home) -> None:
 
 @team_.command()
 @click.argument("dispute")
-@click.option("--both-stand", is_flag=True)
+@click.option("--both-stand", is_flag=True, help="All of the entries hold.")
 @click.option("--superseded", metavar="ADDRESS", help="This entry gives way to the others.")
-@click.option("--unresolved", is_flag=True)
-@click.option("--note", default="")
+@click.option("--unresolved", is_flag=True, help="Leave it undecided.")
+@click.option("--note", default="", help="A note for the holders.")
 @yes_option
 @in_home
 async def rule(home: Home, /, dispute: str, note: str, **outcomes: Any) -> None:
@@ -191,7 +193,11 @@ async def rule(home: Home, /, dispute: str, note: str, **outcomes: Any) -> None:
 @team_.command()
 @click.argument("text")
 @click.option("--in", "folder", default="/", metavar="FOLDER", help="Only to holders there.")
-@click.option("--suggests", type=click.Choice(["withdraw", "confirm"]))
+@click.option(
+    "--suggests",
+    type=click.Choice(["withdraw", "confirm"]),
+    help="What the holders are asked to do.",
+)
 @yes_option
 @in_home
 async def policy(home: Home, text: str, folder: str, suggests: str | None) -> None:

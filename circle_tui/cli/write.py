@@ -38,9 +38,13 @@ def mark_options(command: Callable[P, None]) -> Callable[P, None]:
     for option in [
         click.option("--criterion", "criteria", multiple=True, help="When a procedure has worked."),
         click.option("--review", metavar="DATE", help="When to look at it again, as 2026-03-01."),
-        click.option("--confidence", metavar="|".join(lifecycle.CONFIDENCES)),
+        click.option(
+            "--confidence", metavar="|".join(lifecycle.CONFIDENCES), help="How sure you are."
+        ),
         click.option("--everywhere", is_flag=True, help="For no one project."),
-        click.option("--layer", metavar="|".join(lifecycle.LAYERS)),
+        click.option(
+            "--layer", metavar="|".join(lifecycle.LAYERS), help="The layer that it belongs to."
+        ),
     ]:
         option(command)
     return command
@@ -48,14 +52,14 @@ def mark_options(command: Callable[P, None]) -> Callable[P, None]:
 
 @click.command()
 @click.argument("statement")
-@click.option("--in", "folder", default="/", metavar="FOLDER")
+@click.option("--in", "folder", default="/", metavar="FOLDER", help="The folder to put it in.")
 @click.option("--source", metavar="REF", help="The note or entry that is quoted.")
 @click.option(
     "--file", type=NamedPath(path_type=Path), help="Or the file of this project that is quoted."
 )
 @click.option("--quote", metavar="TEXT", help="Its exact words; Circle finds where they are.")
 @click.option("--kind", type=click.Choice(entries.CONTENT_KINDS), help="By default, observation.")
-@click.option("--tag", "tags", multiple=True)
+@click.option("--tag", "tags", multiple=True, help="A tag. Repeat it for more.")
 @click.option(
     "--applies", multiple=True, callback=pairs, metavar="NAME=VALUE", help="Where it holds."
 )

@@ -202,7 +202,7 @@ def _about(each: "Remote", scope: "Scope | None") -> list[Block]:
     if (entry := each.entry) and entry.id:
         terms = (
             _("Version {n}").format(n=entry.version),
-            _("{} confidence").format(naming.word(entry.confidence)),
+            _("{} confidence").format(naming.word(entry.confidence or "unknown")),
         )
         lines.append(words.dotted(*terms, entry.scope or ""))
         told = _("! Disputed: {reason}")
