@@ -213,7 +213,7 @@ def main():
         for seed in range(*map(int, asked.seeds.split(":"))):
             try:
                 asyncio.run(play(seed, asked.steps, Path(box, str(seed)), seen))
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001 (any crash fails its seed, and no other)
                 traceback.print_exception(getattr(error, "error", error), limit=-7, file=sys.stdout)
                 print(f"seed {seed} failed", flush=True)
                 failed.append(seed)

@@ -291,3 +291,11 @@ def test_search_names_the_passage_groups_by_layer_and_owns_up_to_a_typo(circle, 
     )
     assert "\nlog:\n/day.md" in grouped.stdout
     assert "Searched for “walrus” instead." in grouped.stderr
+
+
+def test_undo_asks_first(circle):
+    circle("new", "/x/a", "--file", "-", input="first")
+    circle("rm", "/x", "--yes")
+    assert circle.refusal("undo")["code"] == "needs_confirmation"
+    assert circle("undo", "--yes")["path"] == "/x"
+    assert circle("show", "/x/a.md")["text"] == "first"

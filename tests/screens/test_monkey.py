@@ -6,7 +6,9 @@ from pathlib import Path
 
 def python(*arguments):
     root = Path(__file__).parents[2]
-    return subprocess.run([sys.executable, *arguments], cwd=root, capture_output=True, text=True)
+    return subprocess.run(
+        [sys.executable, *arguments], cwd=root, capture_output=True, text=True, check=False
+    )
 
 
 def test_random_keys_crash_nothing_and_write_nothing_unconfirmed():
