@@ -1,6 +1,7 @@
 """What is settled before a command's modules load: its home, its language and its colours."""
 
 import os
+from contextlib import suppress
 from itertools import takewhile
 
 import click
@@ -10,28 +11,26 @@ from circle_tui.cli import guard
 from circle_tui.cli.common import named_home, tell
 
 # What these print is read by models and programs.
-_ALWAYS_ENGLISH = (["mcp"], ["context"], ["catalog"], ["handoff"])
+_ALWAYS_ENGLISH = (["mcp"], ["context"], ["catalog"], ["handoff"], ["hub", "serve"])
 
 
 def prepare(ctx: click.Context, args: list[str]) -> None:
-    from circle_tui.services import settings
-
     if os.environ.get("NO_COLOR"):
         ctx.color = False
-    words = _without_home(ctx, args)
-    if guard.agent() or (words[:2] == ["hub", "serve"] and "--help" not in words):
-        ctx.meta.clear()
-        return _speak("en")  # a server has no home, and an agent's is checked only later
-    with ctx.scope(cleanup=False):
-        home = named_home()
+    words, home = _without_home(ctx, args), None
+    # An agent's home is checked only later, and a Hub's account may have no home folder at all.
+    with ctx.scope(cleanup=False), suppress(RuntimeError):
+        home = None if guard.agent() else named_home()
     if not ctx.resilient_parsing:
         # `--home` may have been another option's value. A command opens what Click has parsed.
         ctx.meta.clear()
-    chosen, mistakes = settings.read(home)
-    for_programs = "--json" in words or words[:1] in _ALWAYS_ENGLISH
-    _speak("en" if for_programs and "--help" not in words else chosen.language)
+    from circle_tui.services import settings
+
+    chosen, mistakes = settings.read(home) if home else (settings.DEFAULTS, [])
+    for_programs = "--json" in words or any(words[: len(c)] == c for c in _ALWAYS_ENGLISH)
+    _speak("en" if guard.agent() or (for_programs and "--help" not in words) else chosen.language)
     # The app shows them itself, and neither the demo nor a Hub has this home.
-    if mistakes and words[:1] not in ([], ["demo"], ["hub"]) and not ctx.resilient_parsing:
+    if home and mistakes and words[:1] not in ([], ["demo"], ["hub"]) and not ctx.resilient_parsing:
         for mistake in settings.read(home)[1]:  # again, now in the language
             tell(f"{mistake.message} {mistake.next}")
 

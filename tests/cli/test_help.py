@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 import pytest
+from click.testing import CliRunner
 from rich.cells import cell_len
 
 from circle_tui.cli import COMMANDS, examples, help, main
@@ -35,7 +36,9 @@ def test_every_command_shows_examples_that_it_accepts(circle, tmp_path, monkeypa
     monkeypatch.chdir(write_files(tmp_path, dict.fromkeys(files, "x")))
     every = dict(commands())
     assert set(examples.EXAMPLES) <= set(every)
-    for name in every:
+    for name, command in every.items():
+        options = [p for p in command.params if isinstance(p, click.Option) and not p.hidden]
+        assert [option.name for option in options if not option.help] == [], name
         shown = circle.run(*name.split(), "--help").stdout
         assert examples.of(name), name
         for line, _does in examples.of(name):
@@ -113,3 +116,10 @@ def test_a_terminal_gets_a_table_and_a_pipe_gets_lines(circle):
     env = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     piped = subprocess.run(words, capture_output=True, text=True, env=env, check=True)
     assert "/memory/Tabs  [enabled]\n" in piped.stdout and " rich" not in piped.stderr
+
+
+def test_the_hub_s_commands_need_no_home_folder(tmp_path, monkeypatch):
+    monkeypatch.delenv("HOME")
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    result = CliRunner().invoke(main, ["hub", "user", "add", "ada", "--data", str(tmp_path)])
+    assert result.exit_code == 0, result.exception
