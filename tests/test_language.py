@@ -1,5 +1,6 @@
 """The Chinese catalog, and what must not vary with the language."""
 
+import json
 import os
 import re
 import subprocess
@@ -66,6 +67,10 @@ async def test_a_chinese_process_on_a_home_made_in_english(home, tmp_path):
     await note(home, "/Search.md", "Cancel\n")
     assert circle("show", "/Search.md") == "Cancel\n"  # the person's own words
     assert "已创建" not in circle("history", "/Search.md", "--json")
+    await note(home, "/Links.md", "[[Serch]] [[Gone]]\n")
+    ids = [each["id"] for each in json.loads(circle("lint", "--json"))["findings"]]
+    listed = circle("lint")
+    assert ids and "修复" in listed and all(id in listed for id in ids)
     assert "/nowhere 处没有内容" in circle("show", "/nowhere")
     assert not HAN.search(circle("show", "/nowhere", "--json") + circle("context"))
     (home.path / "settings.toml").write_text('language = "zh"')

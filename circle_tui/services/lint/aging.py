@@ -28,7 +28,8 @@ def changed(survey: Survey, project: Path | None) -> Iterator[Finding]:
             why = _("{source} no longer says what it quotes.").format(source=lost.label)
             now = lost.now and textwrap.shorten(lost.now.text[:1000], 200, placeholder="…")
             message = f"{why} " + _("It now says: {now}").format(now=now) if now else why
-            fix = fixes.mark(_("Mark it stale"), item, lifecycle="stale", reason=why)
+            stored = f"{lost.label} no longer says what it quotes."
+            fix = fixes.mark(_("Mark it stale"), item, lifecycle="stale", reason=stored)
             others = (lost.source,) if lost.source else ()
             yield Finding("source_changed", item, message, fix, others)
 

@@ -29,7 +29,7 @@ def find(survey: Survey) -> Iterator[Finding]:
             continue
         if deleted := guess.deleted(link):
             label = _("Restore {path}").format(path=deleted.path)
-            fix = Fix(label, partial(trash.restore_in, ref=deleted.id))
+            fix = Fix(label, partial(trash.restore_in, ref=deleted.id), ("restore", deleted.path))
             yield _broken(link, _("{link} leads to a note in the trash."), fix, deleted)
         elif note := guess.note(link):
             fix_or_none = fixes.retarget(survey, link, note)

@@ -25,10 +25,14 @@ KINDS = {
 
 
 class Fix(NamedTuple):
-    """`label` says what it does. A promotion has no `plan`, since it is no ordinary change."""
+    """`label` says what it does. A promotion has no `plan`, since it is no ordinary change.
+
+    `gist` tells it from other fixes for the same finding, in every language.
+    """
 
     label: str
     plan: Callable[[Db], Change] | None
+    gist: object = None
 
 
 class Finding(NamedTuple):
@@ -44,7 +48,7 @@ class Finding(NamedTuple):
     @property
     def id(self) -> str:
         """The same for as long as the finding and its fix stand."""
-        said = [self.kind, self.item.id, self.about, self.fix and self.fix.label]
+        said = [self.kind, self.item.id, self.about, self.fix and [self.fix.gist]]
         return sha256(ascii(said).encode())[:8]
 
     @property

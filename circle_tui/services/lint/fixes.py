@@ -26,7 +26,7 @@ def retarget(survey: Survey, link: Link, note: Page) -> Fix | None:
     if not (target := survey.target_for(note, link.source, link.wiki)):
         return None
     label = _("Point the link at {note}").format(note=note.item.path)
-    return Fix(label, partial(_relinked, moves=[(link, target)]))
+    return Fix(label, partial(_relinked, moves=[(link, target)]), ("point", note.item.path))
 
 
 def connect(survey: Survey, source: Page, note: Page, line: str = "") -> Fix | None:
@@ -45,7 +45,11 @@ def connect(survey: Survey, source: Page, note: Page, line: str = "") -> Fix | N
             )
         return _rewritten(db, Change(source.item.id), source, text + end)
 
-    return Fix(_("Add a link to {0} in {1}").format(note.stem, source.item.path), plan)
+    return Fix(
+        _("Add a link to {0} in {1}").format(note.stem, source.item.path),
+        plan,
+        ("link", note.stem, source.item.path),
+    )
 
 
 def list_in_index(survey: Survey, note: Page) -> Fix | None:
@@ -70,7 +74,7 @@ def trash_copy(survey: Survey, copy: Page, kept: Page) -> Fix | None:
         change.subject = copy.item.id
         return change
 
-    return Fix(_("Move this copy to the trash"), plan)
+    return Fix(_("Move this copy to the trash"), plan, "trash")
 
 
 def new_note(path: str, title: str, mentions: list[str]) -> Fix:
@@ -78,7 +82,7 @@ def new_note(path: str, title: str, mentions: list[str]) -> Fix:
     lines = [f"# {title}", "", *(f"- [[{target}]]" for target in mentions)]
     text = "\n".join(lines).rstrip() + "\n"
     label = _("Start the note {path}").format(path=path)
-    return Fix(label, partial(edits.new_note_in, path=path, content=text))
+    return Fix(label, partial(edits.new_note_in, path=path, content=text), ("start", path))
 
 
 def mark(label: str, item: Item, **marks: Any) -> Fix:
@@ -87,7 +91,7 @@ def mark(label: str, item: Item, **marks: Any) -> Fix:
         lifecycle.revise(db, change, item, marks_in(db, item.revision)._replace(**marks))
         return change
 
-    return Fix(label, plan)
+    return Fix(label, plan, ("mark", marks))
 
 
 def _relinked(db: Db, moves: list[tuple[Link, str]]) -> Change:
