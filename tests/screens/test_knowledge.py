@@ -200,7 +200,7 @@ async def test_the_next_key_brings_the_hints_back(home, using):
         await person.type("eX\x13y")
         assert "Saved /a.md" in person.sees
         await person.type("2")
-        assert "On or off" in person.sees
+        assert "l What agents get" in person.sees
 
 
 async def test_a_note_deleted_under_the_editor_keeps_the_typing(home, using):
