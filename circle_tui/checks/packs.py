@@ -77,7 +77,7 @@ def check(tree: Tree) -> skills.Skill:
     """Refuses what no pack may hold, wherever it comes from."""
     check_size(len(tree), sum(len(file.data) for file in tree.values()))
     for path, file in tree.items():
-        if found := credentials.scan_text(path) or _scan(path, file.data):
+        if found := credentials.scan_text(path) or _scan(file.data):
             raise CircleError(
                 "credential",
                 _("Nothing was saved: {path} holds {what}.").format(
@@ -170,10 +170,10 @@ def checked_manifest(manifest: Any) -> Manifest:
     return dict(made.body["manifest"])
 
 
-def _scan(path: str, data: bytes) -> credentials.Finding | None:
+def _scan(data: bytes) -> credentials.Finding | None:
     """In a large image or font, only the stretches of text: reading noise in every encoding is
     ten times slower than reading prose."""
-    if len(data) <= _SMALL_BYTES or b"\0" not in data or text.sniff(path, data):
+    if len(data) <= _SMALL_BYTES or b"\0" not in data or text.detect(data):
         return credentials.scan_bytes(data)
     views = (data, data.replace(b"\0", b""))  # without NUL, UTF-16 reads too
     runs = (run for view in views for run in _TEXT.findall(view.decode(errors="replace")))

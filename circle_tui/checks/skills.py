@@ -25,8 +25,7 @@ class Skill(NamedTuple):
 
 
 def read(content: bytes) -> Skill:
-    media_type = text.sniff("SKILL.md", content) or text.MARKDOWN
-    block = _BLOCK.match(normal_text(text.decode(content, media_type)))
+    block = _BLOCK.match(normal_text(text.read(content) or content.decode(errors="replace")))
     if block is None or len(block[1]) > front_matter.MAX_LENGTH:
         raise _bad(_("SKILL.md does not start with a short block between two `---` lines."))
     # Agents also take `description: Use when: …`, which is not YAML.

@@ -4,6 +4,9 @@ import codecs
 import re
 from pathlib import PurePosixPath
 
+from circle_tui.errors import CircleError
+from circle_tui.i18n import _
+
 MARKDOWN = "text/markdown"
 JSON = "application/json"
 PLAIN = "text/plain"
@@ -26,6 +29,19 @@ _LABELS = {
     "big5hkscs": "big5",
     "cp1252": "windows-1252",
 }
+# Known only so that they are not mistaken for one of those: no other client could read the note.
+_OTHERS = {
+    **{f"cp{page}": f"Windows-{page}" for page in (874, 1250, 1251, 1253, 1254, 1255, 1256)},
+    "koi8-r": "KOI8-R",
+    "cp932": "Shift-JIS",
+    "euc_jis_2004": "EUC-JP",
+    "cp949": "EUC-KR",
+    "utf-16-le": "UTF-16LE (no BOM)",
+    "utf-16-be": "UTF-16BE (no BOM)",
+    "utf-32": "UTF-32",
+}
+# One short line with one accent fits many charsets about as well, so the format's own go first.
+_ODDS = 3
 _CODECS = {
     **dict.fromkeys(
         ["windows-1252", "cp1252", "iso-8859-1", "iso8859-1", "latin1", "ascii", "us-ascii"],
@@ -55,19 +71,38 @@ def type_of_name(name: str) -> str:
     return _BY_SUFFIX.get(PurePosixPath(name).suffix.lower(), PLAIN)
 
 
-def sniff(name: str, content: bytes) -> str | None:
-    """The media type of a file, with its charset; None when it is not text."""
+def detect(content: bytes) -> str | None:
+    """The codec of a file from outside; None when it is not text."""
     import chardet  # slow to import, and only files from outside need it
 
-    codec = chardet.detect(
+    guesses = chardet.detect_all(
         content,
-        include_encodings=_LABELS,
+        ignore_threshold=True,
+        include_encodings=[*_LABELS, *_OTHERS],
         max_bytes=len(content) + 1,
         compat_names=False,
-        no_match_encoding=None,
-    )["encoding"]
-    if codec is None:
+    )
+    return max(guesses, key=lambda g: g["confidence"] * (_ODDS if g["encoding"] in _LABELS else 1))[
+        "encoding"
+    ]
+
+
+def read(content: bytes) -> str | None:
+    """The text of a file whose bytes are not kept, and so may be in any charset."""
+    return content.decode(codec, "replace") if (codec := detect(content)) else None
+
+
+def sniff(name: str, content: bytes) -> str | None:
+    """The media type of a file that is kept, with its charset; None when it is not text."""
+    if (codec := detect(content)) is None:
         return None
+    if codec in _OTHERS:
+        message = _("{name} seems to be saved as {charset}, which Circle cannot keep.")
+        raise CircleError(
+            "encoding",
+            message.format(name=name or _("The text"), charset=_OTHERS[codec]),
+            _("Save it as UTF-8."),
+        )
     return type_of_name(name) + (f"; charset={_LABELS[codec]}" if _LABELS[codec] else "")
 
 

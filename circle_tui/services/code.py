@@ -47,10 +47,9 @@ class WorkingFiles:
     def text(self, path: str) -> str:
         """With LF endings."""
         if path not in self._texts:
-            content = self._content(path)
-            if not (media_type := text.sniff(path, content)):
+            if (read := text.read(self._content(path))) is None:
                 raise _refusal("binary", _("{path} is binary, not text."), path)
-            self._texts[path] = with_lf(text.decode(content, media_type))
+            self._texts[path] = with_lf(read)
         return self._texts[path]
 
     def origin(self, file: Path | str) -> excerpts.Provenance:

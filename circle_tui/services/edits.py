@@ -51,7 +51,7 @@ def edit(db: Db, item: Item, content: str | bytes, *, title: str | None = None) 
     """
     check_editable(item)
     state, blobs = rewritten(db, db.load(item.revision), content)
-    return _changed(db, item, _named(item, state, title) if title is not None else state, blobs)
+    return changed(db, item, _named(item, state, title) if title is not None else state, blobs)
 
 
 @reads
@@ -68,7 +68,7 @@ def keep_both(db: Db, item: Item, content: str | bytes, *, title: str | None = N
 @reads
 def rename(db: Db, ref: str, name: str) -> Change:
     item = movable(items.find_kind(db, ref, "folder", "note", "memory"))
-    return _changed(db, item, _named(item, db.load(item.revision).state, name))
+    return changed(db, item, _named(item, db.load(item.revision).state, name))
 
 
 @reads
@@ -131,7 +131,12 @@ def rewritten(db: Db, old: Obj, content: str | bytes) -> tuple[State, list[Obj]]
 
 
 def as_text(content: str | bytes) -> str:
-    return content if isinstance(content, str) else text.decode(content, media_type_of("", content))
+    if isinstance(content, str):
+        return content
+    rules.check_note_size(len(content))
+    if (read := text.read(content)) is None:
+        raise _binary()
+    return read
 
 
 def statement_of(typed: str) -> str:
@@ -150,7 +155,11 @@ def media_type_of(name: str, content: bytes) -> str:
     rules.check_note_size(len(content))
     if media_type := text.sniff(name, content):
         return media_type
-    raise CircleError(
+    raise _binary()
+
+
+def _binary() -> CircleError:
+    return CircleError(
         "binary", _("It is binary, not text."), _("Circle keeps text; save it as UTF-8 if it is.")
     )
 
@@ -164,7 +173,7 @@ def _named(item: Item, state: State, name: str) -> State:
     return state
 
 
-def _changed(db: Db, item: Item, state: State, blobs: list[Obj] | None = None) -> Change:
+def changed(db: Db, item: Item, state: State, blobs: list[Obj] | None = None) -> Change:
     """Saying again what already stands makes no revision."""
     change = Change(item.id)
     if change.revise(item, state, blobs or ()).state == db.load(item.revision).state:

@@ -169,6 +169,6 @@ def _shown(path: str, file: File | None) -> str:
     if file is None:
         return ""
     mode = _("(executable)") + "\n" if file.executable else ""
-    if len(file.data) <= MAX_DIFF_BYTES and (media_type := text.sniff(path, file.data)):
-        return mode + text.revealed(text.decode(file.data, media_type))
+    if len(file.data) <= MAX_DIFF_BYTES and (read := text.read(file.data)) is not None:
+        return mode + text.revealed(read)
     return mode + _("({size:,} bytes, not shown)").format(size=len(file.data))

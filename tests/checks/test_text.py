@@ -1,6 +1,7 @@
 import pytest
 
 from circle_tui.checks import front_matter, text
+from circle_tui.errors import CircleError
 
 CHINESE = "每天晚上备份数据库，并在早上检查备份是否完整。\n"
 FRENCH = "La crème brûlée est déjà prête, dépêchez-vous d’arriver.\n"
@@ -17,6 +18,30 @@ FRENCH = "La crème brûlée est déjà prête, dépêchez-vous d’arriver.\n"
 )
 def test_a_file_reads_as_it_was_typed(typed, codec):
     content = typed.encode(codec)
+    assert text.decode(content, text.sniff("a.md", content)) == typed
+
+
+@pytest.mark.parametrize(
+    ("typed", "codec", "named"),
+    [
+        ("Каждую ночь мы сохраняем копию базы данных.", "cp1251", "Windows-1251"),
+        ("毎晩データベースのバックアップを取ります。", "cp932", "Shift-JIS"),
+        ("매일 밤 데이터베이스를 백업합니다.", "cp949", "EUC-KR"),
+        ("Każdej nocy tworzymy kopię zapasową i sprawdzamy błędy.", "cp1250", "Windows-1250"),
+        ("We back up every night.", "utf-16-le", "UTF-16LE"),
+    ],
+)
+def test_a_charset_that_sync_cannot_carry_is_named_and_read_where_no_bytes_are_kept(
+    typed, codec, named
+):
+    with pytest.raises(CircleError, match=f"a.md seems to be saved as {named}"):
+        text.sniff("a.md", typed.encode(codec))
+    assert text.read(typed.encode(codec)) == typed
+
+
+@pytest.mark.parametrize("typed", ["café", "It’s fine", "£5", "È già qui", "Größe", "mañana"])
+def test_a_few_western_words_are_not_taken_for_another_charset(typed):
+    content = typed.encode("cp1252")
     assert text.decode(content, text.sniff("a.md", content)) == typed
 
 

@@ -55,10 +55,9 @@ def text_at(state: State, address: str) -> str | None:
 
 def _text(name: str, content: bytes | str) -> str:
     if isinstance(content, bytes):
-        media_type = text.sniff(name, content) if content else text.PLAIN
-        if media_type is None:
+        if (read := text.read(content)) is None:
             raise _unreadable(name, _("it is not text"))
-        content = text.decode(content, media_type)
+        content = read
     if found := credentials.scan_text(content):
         message = _("The input {name} holds {what}.")
         what = credentials.describe(found)
