@@ -45,10 +45,17 @@ def read(text: str) -> FrontMatter:
         heading = _HEADING.match(start, end)
         title = heading[1].rstrip().removesuffix(" #") if heading else ""
     tags = _tags(named.get("tags"))
-    date = str(named.get("date") or named.get("created") or "")
+    # Only text: spelled out, a list of aliases of lists could be billions of characters long.
+    date = next((day for name in ("date", "created") if (day := _text(named.get(name)))), "")
     if block and fields is None:  # a slip in one line must not make a retracted note current
         named = {name.lower(): value.strip(" \t\"'") for name, value in _FIELD.findall(block[1])}
     return FrontMatter(" ".join(title.split()), tags, end, fields is None, marks.read(named), date)
+
+
+def names(text: str) -> set[str]:
+    """The fields that its front matter has, in lower case."""
+    block = text[: read(text).end].replace("\r", "\n")
+    return {name.lower() for name, _value in _FIELD.findall(block)}
 
 
 def with_fields(text: str, fields: Mapping[str, Any]) -> str:
@@ -73,6 +80,13 @@ def fields_of(block: str) -> dict[str, Any] | None:
     except (yaml.YAMLError, RecursionError):
         return None
     return fields if isinstance(fields, dict) else {}
+
+
+def _text(value: Any) -> str:
+    """Obsidian writes a date as `[[2026-03-01]]`, which YAML reads as a list in a list."""
+    while isinstance(value, list) and value:
+        value = value[0]
+    return value if isinstance(value, str) else ""
 
 
 def _tags(value: Any) -> tuple[str, ...]:

@@ -150,7 +150,8 @@ async def edit(home: Home, ref: str, file: BinaryIO | None) -> None:
     item = await browse.get(home, ref)
     edits.check_editable(item)
     with written(file, item.name, await browse.raw(home, item.id, item.revision)) as content:
-        await save(home, await edits.edit(home, item, content))
+        plan = lifecycle.edit_keeping_marks if file else edits.edit
+        await save(home, await plan(home, item, content))
 
 
 @click.command()

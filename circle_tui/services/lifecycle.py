@@ -14,10 +14,9 @@ from circle_tui.checks.marks import Marks
 from circle_tui.errors import CircleError
 from circle_tui.format.canonical import normal_text
 from circle_tui.format.kinds import OWN_KEY, Kind
-from circle_tui.format.objects import Load, Obj
+from circle_tui.format.objects import Load, Obj, revision
 from circle_tui.i18n import _
-from circle_tui.services import projects
-from circle_tui.services.edits import settled
+from circle_tui.services import edits, projects
 from circle_tui.services.home import reads
 from circle_tui.services.labels import marks_in
 from circle_tui.store import items
@@ -83,8 +82,30 @@ def mark(
     return change
 
 
+@reads
+def edit_keeping_marks(db: Db, item: Item, content: bytes) -> Change:
+    """For a file that was written elsewhere: the note keeps each mark that the file leaves out."""
+    edits.check_editable(item)
+    state, chunks = edits.rewritten(db, db.load(item.revision), content)
+    if item.kind != "note" or (was := marks_in(db, item.revision)) == Marks():
+        return edits.changed(db, item, state, chunks)
+    new, load = revision(Kind.NOTE, item.id, item.heads, state), _with(chunks, db.load)
+    stated = front_matter.names(text_of(new, load))
+    stated |= {"successor", "reason", "correction"} if "lifecycle" in stated else set()
+    now = summarise(new, load).marks
+    said = was._replace(**{name: getattr(now, name) for name in stated & set(Marks._fields)})
+    if not (marked := (state, chunks) if said == now else _marked(new, load, now, said)):
+        raise _unmarkable(item)
+    return edits.changed(db, item, *marked)
+
+
+def _with(chunks: list[Obj], load: Load) -> Load:
+    new = {chunk.id: chunk for chunk in chunks}
+    return lambda id: new.get(id) or load(id)
+
+
 def markable(db: Db, ref: str) -> Item:
-    return settled(items.find_kind(db, ref, "entry", "note"))
+    return edits.settled(items.find_kind(db, ref, "entry", "note"))
 
 
 find = reads(markable)
@@ -134,14 +155,17 @@ def revise(db: Db, change: Change, item: Item, said: Marks) -> None:
     old, was = db.load(item.revision), marks_in(db, item.revision)
     if said != was:
         if not (marked := _marked(old, db.load, was, said)):
-            raise CircleError(
-                "no_front_matter",
-                _("{item} cannot be marked: it is not Markdown with plain front matter.").format(
-                    item=item.label
-                ),
-                _("Give it the ending .md, or mend its front matter."),
-            )
+            raise _unmarkable(item)
         change.revise(item, *marked)
+
+
+def _unmarkable(item: Item) -> CircleError:
+    message = _("{item} cannot be marked: it is not Markdown with plain front matter.")
+    return CircleError(
+        "no_front_matter",
+        message.format(item=item.label),
+        _("Give it the ending .md, or mend its front matter."),
+    )
 
 
 def carried(base: Obj, ours: Obj, theirs: Obj, load: Load) -> tuple[State, list[Obj]] | None:

@@ -50,3 +50,19 @@ async def test_a_file_that_changes_keeps_the_marks_that_its_note_was_given(home,
 async def test_one_bad_line_of_front_matter_does_not_load_a_note_everywhere(home, front):
     await note(home, "/a.md", f"---\n{front}\n---\nPort 8080\n")
     assert await listed(home) == ""
+
+
+async def test_text_from_a_file_keeps_the_marks_that_the_file_does_not_state(home):
+    async def edited(content):
+        item = await browse.get(home, "/a.md")
+        await do(home, lifecycle.edit_keeping_marks, item, content)
+        return await text_of(home, "/a.md")
+
+    await note(home, "/a.md", "one\n")
+    assert await edited(b"two\n") == "two\n"
+    await do(home, lifecycle.mark, "/a.md", "stale", reason="Old", layer="plan")
+    assert (
+        await edited(b"three\n") == "---\nlifecycle: stale\nreason: Old\nlayer: plan\n---\nthree\n"
+    )
+    stated = await edited(b"---\r\nlifecycle: current\r\n---\r\nfour\r\n")
+    assert stated == "---\r\nlifecycle: current\r\nlayer: plan\r\n---\r\nfour\r\n"
