@@ -122,6 +122,8 @@ async def _import(
         moved = await home.store.write(renames.follow, votes)
         report.counts.update(updated=moved, unchanged=-moved)  # below, they count as unchanged
         vanished = await home.store.read(intake.vanished, tops, found)
+    if vanished and (pairs := await home.store.read(renames.edited, found, vanished)):
+        await home.store.write(renames.follow_edited, pairs)
     sources = list(found.values())
     for start in range(0, len(sources), BATCH_FILES):
         batch = sources[start : start + BATCH_FILES]

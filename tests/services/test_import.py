@@ -322,3 +322,38 @@ async def test_watching_waits_for_a_source_that_went_away(home, folder):
             await anext(rounds)
             assert await text_of(home, "/notes/a.md") == text
     assert len(await paths(home)) == 4
+
+
+PLAN = "".join(f"Step {n} of the release is written down in this sentence.\n" for n in range(6))
+
+
+async def test_a_file_renamed_and_edited_is_still_the_same_note(home, tmp_path):
+    folder = write_files(tmp_path / "n", {"plan.md": PLAN})
+    await run(home, folder)
+    before = await browse.get(home, "/n/plan.md")
+    (folder / "plan.md").unlink()
+    edited = PLAN.replace("Step 2", "Stage 2") + "And one more.\n"
+    write_files(folder, {"done/release.md": edited, "other.md": "Something else.\n"})
+    assert await run(home, folder) == {"added": 1, "updated": 1}
+    assert (await browse.get(home, "/n/done/release.md")).id == before.id
+    assert await text_of(home, "/n/done/release.md") == edited
+    assert "/n/plan.md" not in await paths(home)
+    assert await run(home, folder) == {"unchanged": 2}
+
+
+@pytest.mark.parametrize(
+    ("stays", "arrives"),
+    [
+        ({"sunday.md": PLAN + "Rested."}, {"tuesday.md": PLAN + "Met Bo."}),
+        ({}, {"one.md": PLAN + "One.", "two.md": PLAN + "Two."}),
+    ],
+    ids=["a template", "two heirs"],
+)
+async def test_a_new_file_that_only_resembles_a_gone_one_is_a_new_note(
+    home, tmp_path, stays, arrives
+):
+    folder = write_files(tmp_path / "n", {"monday.md": PLAN + "Met Al."} | stays)
+    await run(home, folder)
+    (folder / "monday.md").unlink()
+    assert (await run(home, write_files(folder, arrives)))["added"] == len(arrives)
+    assert await text_of(home, "/n/monday.md") == PLAN + "Met Al."
