@@ -4,11 +4,11 @@ import re
 import sqlite3
 import threading
 import unicodedata
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import islice, product
 from typing import NamedTuple
 
-from circle_tui.search.tokens import CJK, TOKENIZER, Query, fold, indexable
+from circle_tui.search.tokens import CJK, THAI, THAI_LETTERS, TOKENIZER, Query, fold, indexable
 
 WIDTH = 160
 LEAD = 30
@@ -17,7 +17,7 @@ BLOCK = 50_000
 MAX_MATCHES = 200
 
 _SPACE = re.compile(r"\s+")
-_REST_OF_WORD = re.compile(rf"[^\W_{CJK}]*(?:(?:\+\+|#)(?!\w))?")
+_REST_OF_WORD = re.compile(rf"[^\W_{CJK}{THAI_LETTERS}]*(?:(?:\+\+|#)(?!\w))?")
 _local = threading.local()
 
 
@@ -50,12 +50,13 @@ _FOLDED = _Folded()
 class Highlighter:
     def __init__(self, query: Query) -> None:
         self._prefix = query.prefix
-        self._grams = set(query.grams)
+        self._thai = {gram for gram in query.grams if THAI.match(gram)}
+        self._grams = set(query.grams) - self._thai
         words = {*query.words, *" ".join(query.phrases).split()}
         self._stems = set().union(*stems(words).values())
         # Stemming changes only a word's end, so its opening letter finds the candidates.
         openings = {word[0] for word in (*words, query.prefix) if word}
-        openings |= {gram for gram in query.grams if len(gram) == 1}
+        openings |= {gram for gram in self._grams if len(gram) == 1}
         self._opening = re.compile(f"[{re.escape(''.join(openings))}]") if openings else None
 
     def snippet(self, text: str, start: int = 0) -> Snippet:
@@ -103,7 +104,17 @@ class Highlighter:
                 found.append(_Match(start, end, max(shared, key=len)))
             elif self._prefix and word.startswith(self._prefix):
                 found.append(_Match(start, end, self._prefix))
-        return sorted(found)
+        return sorted([*found, *self._in_thai(text)])
+
+    def _in_thai(self, text: str) -> Iterator[_Match]:
+        """Each match takes the marks of its letters along."""
+        for run in THAI.finditer(text) if self._thai else ():
+            places = [at for at in range(*run.span()) if text[at].isalpha()]
+            letters = "".join(fold(text[at])[-1] for at in places)
+            places.append(run.end())
+            for n, width in product(range(len(letters)), (1, 2, 3)):
+                if (gram := letters[n : n + width]) in self._thai:
+                    yield _Match(places[n], places[n + len(gram)], gram)
 
 
 def _word_end(text: str, at: int) -> int:

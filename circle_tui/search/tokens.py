@@ -1,7 +1,8 @@
 """Text as the full-text index takes it, and a person's query as an index query.
 
 The index stems words. Chinese, Japanese and Korean have no spaces to split on, so a run of
-them is indexed as its single characters and its overlapping pairs.
+them is indexed as its single characters and its overlapping pairs. Thai, Lao, Burmese and Khmer have
+none either, but one of their letters says little: they are indexed as pairs and triples of letters.
 """
 
 import re
@@ -15,6 +16,9 @@ MAX_TERMS = 128
 
 CJK = "\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff"
 _CJK = re.compile(f"[{CJK}]+")
+THAI_LETTERS = "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1780-\u17d3"
+THAI = re.compile(f"[{THAI_LETTERS}]+")  # with its neighbours
+_UNSPACED = re.compile(f"[{CJK}{THAI_LETTERS}]+")
 _WORD = re.compile(r"[^\W_]+")
 _SPACED = {code: chr(code) if chr(code).isalnum() else " " for code in range(128)}
 _ACCENTS = re.compile("[\u0300-\u036f]+")
@@ -76,6 +80,7 @@ def indexable(text: str) -> str:
         folded = _SIGNED_WORD.sub(lambda word: f"{word[1]} {_spell_sign(word)}", folded)
     if folded.isascii():
         return folded
+    folded = THAI.sub(lambda run: f" {' '.join(_slices(run[0], 2, 3))} ", folded)
     return _CJK.sub(lambda run: f" {' '.join(_grams(run[0]))} ", folded)
 
 
@@ -84,11 +89,16 @@ def words_of(text: str) -> set[str]:
     return set(_WORD.findall(indexable(text)))
 
 
+def thai_pieces(text: str) -> list[str]:
+    """What lies between its marks. A Hub still holds these for entries that 0.1.0 indexed."""
+    return [word for word in _WORD.findall(fold(text)) if THAI.search(word)][:MAX_TERMS]
+
+
 def written_words(indexed: str) -> set[str]:
     """The words of what `indexable` gave, in scripts that have spaces."""
     if indexed.isascii():  # several times quicker
         return set(indexed.translate(_SPACED).split())
-    return set(_WORD.findall(_CJK.sub(" ", indexed)))
+    return set(_WORD.findall(_UNSPACED.sub(" ", indexed)))
 
 
 def is_stop_word(word: str) -> bool:
@@ -115,7 +125,7 @@ def is_keywords(text: str) -> bool:
 
 def parse_query(text: str, *, typing: bool = False) -> Query:
     folded = _APOSTROPHE_ENDING.sub("", _SIGNED_WORD.sub(_spell_sign, fold(text)))
-    spaced = folded if folded.isascii() else _CJK.sub(" ", folded)
+    spaced = folded if folded.isascii() else _UNSPACED.sub(" ", folded)
     words = _WORD.findall(spaced)
     telling = [word for word in words if word not in _STOP_WORDS]
     grams = [] if folded.isascii() else _all_grams(_QUESTION_WORDS.sub(" ", folded))
@@ -138,7 +148,15 @@ def _grams(run: str) -> list[str]:
 
 
 def _all_grams(text: str) -> list[str]:
-    return [gram for run in _CJK.findall(text) for gram in _grams(run)]
+    triples = [gram for run in THAI.findall(text) for gram in _slices(run, 3)]
+    return [gram for run in _CJK.findall(text) for gram in _grams(run)] + triples
+
+
+def _slices(run: str, *widths: int) -> list[str]:
+    """Of its letters alone, since the index would cut a word at each vowel sign or tone mark."""
+    letters = "".join(filter(str.isalpha, run))
+    found = [letters[n : n + width] for width in widths for n in range(len(letters) - width + 1)]
+    return found or letters.split()
 
 
 def _distinct(terms: list[str]) -> list[str]:

@@ -319,6 +319,7 @@ async def test_search_splits_words_as_a_home_does_and_ranks_rare_ones_first(ann)
         "Set max_retries in C++",
         "Set the port",
         "Set it",
+        "สำรองฐานข้อมูลทุกคืน",
     ]
     for text in texts:
         await ann.share(text)
@@ -328,6 +329,7 @@ async def test_search_splits_words_as_a_home_does_and_ranks_rare_ones_first(ann)
             ("creme", 1),
             ("lib/io.py", 1),
             ("c++", 2),
+            ("ข้อมูล", 5),
             ("set which ports?", 3),
         ]:
             assert (await ann.finds(query, scope))[0] == texts[best]

@@ -125,3 +125,12 @@ async def test_the_snippet_comes_from_deep_in_a_long_note(home):
     await note(home, "/a.md", "filler words\n" * 9000 + "The walrus is here.\n" + "more\n" * 100)
     [hit] = (await search(home, "walrus")).hits
     assert (hit.snippet.text[:19], hit.snippet.line) == ("The walrus is here.", 9001)
+
+
+async def test_a_thai_word_is_found_inside_unspaced_text(home):
+    await note(home, "/backup.md", "เราสำรองฐานข้อมูลทุกคืนก่อนเที่ยงคืน")
+    await note(home, "/lunch.md", "วันนี้กินข้าวกลางวันที่ร้านใหม่")
+    for word, path in [("ข้อมูล", "backup"), ("สำรอง", "backup"), ("ร้าน", "lunch"), ("กิน", "lunch")]:
+        (hit,) = (await search(home, word)).hits
+        assert hit.item.path == f"/{path}.md"
+        assert [hit.snippet.text[a:b] for a, b in hit.snippet.marks] == [word]

@@ -13,7 +13,7 @@ from circle_tui.hub.team import entries, index, opened
 from circle_tui.hub.team.personal import Personal, in_conflict, visible
 from circle_tui.hub.team.schema import TEAM_SPACE, terms
 from circle_tui.hub.team.visits import PAGE_BYTES, Offset, Scope, Visit, reading
-from circle_tui.search.tokens import parse_query
+from circle_tui.search.tokens import parse_query, thai_pieces
 
 PAGE = 30
 
@@ -67,7 +67,7 @@ def _ranked(visit: Visit, spaces: list[int], text: str, start: int) -> list[tupl
     query = parse_query(text)
     matching: list[sa.ColumnElement[bool]] = [
         terms.c.space.in_(spaces),
-        terms.c.term.in_(sorted(index.terms_of([*query.words, *query.grams]))),
+        terms.c.term.in_(sorted(index.terms_of([*query.words, *query.grams, *thai_pieces(text)]))),
     ]
     whole = [TEAM_SPACE, visit.own.id]
     if set(spaces) - set(whole):
