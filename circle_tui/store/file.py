@@ -64,13 +64,17 @@ class Store:
         return await self._run("rw", "BEGIN IMMEDIATE", lambda db: work(db, *a, **k))
 
     async def _run(self, mode: str, begin: str, work: Callable[[Db], T]) -> T:
+        def checked(db: Db) -> T:
+            _is_current(db, self.path)  # a newer Circle may take the file over while this one runs
+            return work(db)
+
         try:
             async with self._opening:
                 if mode not in self._connections:
                     connect = partial(_connect, self.path, mode.split()[0])
                     self._connections[mode] = _Connection(connect, 64)
                     await self._connections[mode]
-            return await self._connections[mode].transact(begin, work)
+            return await self._connections[mode].transact(begin, checked)
         except sqlite3.DatabaseError as error:
             raise _explain(error, self.path) from error
 
@@ -119,7 +123,7 @@ def _is_current(db: Db, path: Path) -> bool:
         raise StoreFailure(
             "newer_store",
             _("{path} was written by a newer Circle, and was left untouched.").format(path=path),
-            _("Upgrade Circle to open it."),
+            _("Upgrade Circle, and start it again."),
         )
     return (version, db.fact("index_version")) == (len(MIGRATIONS), INDEX_VERSION)
 

@@ -61,6 +61,13 @@ async def test_a_newer_or_foreign_file_is_refused_untouched(tmp_path, case):
     assert file.read_bytes() == before
 
 
+async def test_a_running_circle_stops_once_a_newer_one_has_rebuilt_the_index(home):
+    sql(home.store.path, "UPDATE facts SET value = '999' WHERE name = 'index_version'")
+    for use in (home.store.read, home.store.write):
+        with pytest.raises(CircleError, match="newer Circle"):
+            await use(lambda db: db.touch())
+
+
 async def test_a_home_that_cannot_be_made_says_why(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(CircleError, match="Not a directory"):
