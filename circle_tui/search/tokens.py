@@ -113,14 +113,14 @@ def says_anything(folded: str) -> bool:
 
 def is_name(text: str) -> bool:
     """One word with digits or signs, such as `TASK-27` or `C++`. A similar one is no answer."""
-    return len(text.split()) == 1 and bool(_NAMING.search(text)) and not _CJK.search(text)
+    return len(text.split()) == 1 and bool(_NAMING.search(text)) and not _UNSPACED.search(text)
 
 
 def is_keywords(text: str) -> bool:
     """One word, or up to three with a name among them: whoever types that wants it matched."""
     words = text.split()
     short = len(words) == 1 or (len(words) <= 3 and any(map(is_name, words)))
-    return short and not _CJK.search(text)
+    return short and not _UNSPACED.search(text)
 
 
 def parse_query(text: str, *, typing: bool = False) -> Query:

@@ -91,6 +91,9 @@ class ListPage(Page):
         around = self.focused.ancestors_with_self if self.focused else []
         return any(node.has_class("detail") for node in around)
 
+    def on_descendant_focus(self) -> None:
+        self.set_class(self.reading, "-reading")  # so that narrowing keeps the focused pane
+
     @on(Rows.Moved, "#items")
     def _moved(self) -> None:
         shell(self).work(self.show_selected)

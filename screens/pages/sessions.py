@@ -20,7 +20,7 @@ from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets import transcript
 from circle_tui.screens.widgets.bars import SubTabs
 from circle_tui.screens.widgets.composer import Composer
-from circle_tui.screens.widgets.reader import Block, Reader, block
+from circle_tui.screens.widgets.reader import Block, Reader
 from circle_tui.screens.widgets.remote import SearchBox
 from circle_tui.screens.widgets.rows import Rows
 from circle_tui.services import sessions
@@ -60,8 +60,8 @@ class SessionsPage(ListPage):
         key("y", "session copy"),
         key("a", "session archive"),
         key("d,delete", "session delete"),
-        Binding("pageup", "leaf(-1)", show=False, priority=True),
-        Binding("pagedown", "leaf(1)", show=False, priority=True),
+        Binding("pageup", "leaf(-1)", _("A page up"), show=False, priority=True),
+        Binding("pagedown", "leaf(1)", _("A page down"), show=False, priority=True),
     ]
 
     def __init__(self) -> None:
@@ -134,9 +134,7 @@ class SessionsPage(ListPage):
                 self.composer.carry_to(new.chat.session)
                 self.items.show([Row(new.chat.session)], keep=False)
         searching = bool(self.query_box.value.strip())
-        self.items.empty = (
-            _("Nothing matches.") if searching else _("No sessions yet; n starts one.")
-        )
+        self.items.empty = _("Nothing matches.") if searching else _purpose()
         await self.items.fill(self._listed)
         await self.show_selected()
 
@@ -189,7 +187,7 @@ class SessionsPage(ListPage):
         from circle_tui.services import groups
 
         if not self.items.rows:
-            return _purpose()
+            return []
         self._drawn = {m: self._drawn.get(m) or transcript.blocks(m) for m in self.messages}
         beside = row.report and row.report.plan.mode == "side-by-side"
         found = []
@@ -271,10 +269,10 @@ def _turn(held: "Conversation") -> Text:
     return Text()
 
 
-def _purpose() -> list[Block]:
+def _purpose() -> Text:
     about = _(
         "Talk to the agents that you already have. They start with your memory, can search"
         " Circle, and only ever propose what it should keep."
     )
     keys = [("n", _("Chat with one")), ("N", _("Give several the same task"))]
-    return [block(Text(about)), block(), *(block(words.keyed(*each)) for each in keys)]
+    return words.vacant(_("No sessions yet."), about, *keys)

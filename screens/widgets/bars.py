@@ -69,6 +69,8 @@ class TopBar(Widget):
                 if not (app.status and app.status.conflicts):
                     continue
                 title, style = f"! {title}" if roomy else "!", "bad"
+            elif command == "health" and gap == 1 and self._active == "knowledge conflicts":
+                continue  # 80 columns do not hold both
             edge = " " * (gap > 1 or style == "tab")
             tab = Text.assemble((f"{edge}{n} ", style or "muted"), (title + edge, style))
             tabs.append(clickable(tab, f"app.do({command!r})"))

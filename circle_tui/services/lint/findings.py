@@ -62,6 +62,8 @@ class Finding(NamedTuple):
 
     @property
     def short(self) -> str:
+        if self.kind == "broken_link":
+            return f"{self.item.name} → {self.about}"
         return self.about if self.kind == "missing_note" else self.item.name
 
     @property
