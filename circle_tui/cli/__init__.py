@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when that command runs."""
 
+import atexit
 import gc
 import io
 import os
@@ -68,6 +69,8 @@ COMMANDS = {
     "outcome": "lint:outcome",
     "promote": "lint:promote",
     "doctor": "doctor:doctor",
+    "backup": "data:backup",
+    "erase": "data:erase",
     "settings": "settings:settings",
     "completion": "completion:completion",
     "hub": "hub:hub",
@@ -94,6 +97,9 @@ def _equip(command: click.Command) -> click.Command:
 
 class Circle(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # Looking for cycles would take a fifth of the app's time, and a tenth of a search's at exit.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         start.prepare(ctx, args)
         return super().parse_args(ctx, args)
 
@@ -165,7 +171,6 @@ class Circle(click.Group):
 @click.pass_context
 def main(ctx: click.Context, home: Path | None, profile: str | None) -> None:
     """Knowledge and memory for your coding agents. With no command, opens the app."""
-    gc.set_threshold(50_000)  # at the default, a fifth of the app's time goes to looking for cycles
     for name, value in [("home", home), ("profile", profile)]:
         inherited = ctx.get_parameter_source(name) is ParameterSource.ENVIRONMENT
         ctx.meta[f"inherited_{name}" if inherited else name] = value

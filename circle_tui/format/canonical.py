@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import re
 import unicodedata
+from itertools import groupby
 from typing import Any, NoReturn
 
 import rfc8785
@@ -12,6 +14,7 @@ from circle_tui.i18n import _
 
 MAX_DEPTH = 64
 SAFE_INTEGER = 2**53 - 1
+_LONG_RUN = re.compile(r"[^\x00-\u02ff\w]{64,}")
 
 
 class Invalid(CircleError):
@@ -25,12 +28,27 @@ def sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
 def normal_text(text: str) -> str:
     # The format drops one U+FEFF, but a second would then fail on receipt, so all go.
     text = text.lstrip("\ufeff")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if len(text) > 1000 and not text.isascii():
+        text = _LONG_RUN.sub(_in_order, text)
     return unicodedata.normalize("NFC", text)
+
+
+def _in_order(run: re.Match[str]) -> str:
+    """Python sorts a run of combining marks in quadratic time, so a long one comes to it sorted."""
+    apart = "".join(unicodedata.normalize("NFD", character) for character in run[0])
+    groups = groupby(apart, lambda character: unicodedata.combining(character) > 0)
+    return "".join(
+        "".join(sorted(group, key=unicodedata.combining)) for _are_marks, group in groups
+    )
 
 
 def normalise(value: Any, depth: int = 0) -> Any:

@@ -14,7 +14,7 @@ from pydantic_core import CoreSchema, SchemaValidator, ValidationError
 from pydantic_core import core_schema as cs
 
 from circle_tui.format import references
-from circle_tui.format.canonical import SAFE_INTEGER, Invalid
+from circle_tui.format.canonical import SAFE_INTEGER, Invalid, utf16_length
 from circle_tui.format.kinds import CONTENT_KINDS, ITEM_KINDS, MAX_SET, Kind
 
 HASH_PATTERN = "^[0-9a-f]{64}$"
@@ -55,10 +55,6 @@ def check_shape(kind: Kind, body: Any) -> None:
 
 def is_pack_path(path: str) -> bool:
     return len(path) <= 200 and bool(_PACK_PATH.fullmatch(path))
-
-
-def utf16_length(text: str) -> int:
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def _such_that(schema: CoreSchema, holds: Callable[[Any], object], rule: str) -> CoreSchema:

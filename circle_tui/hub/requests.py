@@ -8,8 +8,7 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from circle_tui.format.canonical import normal_text
-from circle_tui.format.shapes import utf16_length
+from circle_tui.format.canonical import normal_text, utf16_length
 from circle_tui.format.wire import Blob, Hash, Mode, OperationId, Uuid
 from circle_tui.hub.database import Database
 from circle_tui.hub.refusals import Refused

@@ -6,10 +6,9 @@ import sqlalchemy as sa
 
 from circle_tui.checks.credentials import scan_object
 from circle_tui.format import memory
-from circle_tui.format.canonical import jcs
+from circle_tui.format.canonical import jcs, utf16_length
 from circle_tui.format.kinds import MAX_CONTENT_BYTES, MAX_QUOTATION, Kind
 from circle_tui.format.objects import Load, Obj
-from circle_tui.format.shapes import utf16_length
 from circle_tui.hub.heads import Change
 from circle_tui.hub.reader import Reader
 from circle_tui.hub.refusals import Refused

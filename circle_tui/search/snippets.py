@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, product
 from typing import NamedTuple
 
-from circle_tui.search.tokens import CJK, THAI, THAI_LETTERS, TOKENIZER, Query, fold, indexable
+from circle_tui.search.tokens import SPACED_LETTER, THAI, TOKENIZER, Query, fold, indexable
 
 WIDTH = 160
 LEAD = 30
@@ -17,7 +17,7 @@ BLOCK = 50_000
 MAX_MATCHES = 200
 
 _SPACE = re.compile(r"\s+")
-_REST_OF_WORD = re.compile(rf"[^\W_{CJK}{THAI_LETTERS}]*(?:(?:\+\+|#)(?!\w))?")
+_REST_OF_WORD = re.compile(rf"{SPACED_LETTER}*(?:(?:\+\+|#)(?!\w))?")
 _local = threading.local()
 
 

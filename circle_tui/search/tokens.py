@@ -1,27 +1,31 @@
 """Text as the full-text index takes it, and a person's query as an index query.
 
 The index stems words. Chinese, Japanese and Korean have no spaces to split on, so a run of
-them is indexed as its single characters and its overlapping pairs. Thai, Lao, Burmese and Khmer have
-none either, but one of their letters says little: they are indexed as pairs and triples of letters.
+them is indexed as its single characters and its overlapping pairs. Thai, Lao, Burmese and Khmer
+have none either, but one of their letters says little: they are indexed as pairs and triples.
 """
 
 import re
 import unicodedata
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import filterfalse, pairwise
+from operator import add
 from typing import NamedTuple
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 MAX_TERMS = 128
 
 CJK = "\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff"
-_CJK = re.compile(f"[{CJK}]+")
+# Ranges this wide take milliseconds to compile, so `re` does it once a text needs them.
+_CJK = f"[{CJK}]+"
 THAI_LETTERS = "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1780-\u17d3"
 THAI = re.compile(f"[{THAI_LETTERS}]+")  # with its neighbours
-_UNSPACED = re.compile(f"[{CJK}{THAI_LETTERS}]+")
+_UNSPACED = f"[{CJK}{THAI_LETTERS}]+"
+SPACED_LETTER = rf"[^\W_{CJK}{THAI_LETTERS}]"
 _WORD = re.compile(r"[^\W_]+")
-_SPACED = {code: chr(code) if chr(code).isalnum() else " " for code in range(128)}
+_SPACED = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 _ACCENTS = re.compile("[\u0300-\u036f]+")
+_LONG_RUN = re.compile(r"[^\x00-\u02ff\w]{64,}")
 _SIGN = re.compile(r"[+#](?<=[a-z].)")  # far quicker to look for than the whole word
 _SIGNED_WORD = re.compile(r"\b([a-z]+)(\+\+|#)(?!\w)")
 _SIGN_NAMES = {"++": "plusplus", "#": "sharp"}
@@ -70,6 +74,8 @@ def fold(text: str) -> str:
     """Without case, accents or compatibility forms."""
     if text.isascii():
         return text.lower()
+    if len(text) > 1000:  # sorting a run of combining marks takes quadratic time
+        text = _LONG_RUN.sub(" ", text)
     plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
     return unicodedata.normalize("NFC", plain).casefold()
 
@@ -81,7 +87,7 @@ def indexable(text: str) -> str:
     if folded.isascii():
         return folded
     folded = THAI.sub(lambda run: f" {' '.join(_slices(run[0], 2, 3))} ", folded)
-    return _CJK.sub(lambda run: f" {' '.join(_grams(run[0]))} ", folded)
+    return re.sub(_CJK, lambda run: f" {' '.join(_grams(run[0]))} ", folded)
 
 
 def words_of(text: str) -> set[str]:
@@ -96,9 +102,11 @@ def thai_pieces(text: str) -> list[str]:
 
 def written_words(indexed: str) -> set[str]:
     """The words of what `indexable` gave, in scripts that have spaces."""
-    if indexed.isascii():  # several times quicker
-        return set(indexed.translate(_SPACED).split())
-    return set(_WORD.findall(_UNSPACED.sub(" ", indexed)))
+    # Splitting at ASCII's signs is several times quicker than a pattern, and leaves it little.
+    pieces = set(indexed.encode(errors="replace").translate(_SPACED).decode().split())
+    if rest := set(filterfalse(str.isascii, pieces)):
+        return pieces - rest | set(re.findall(f"{SPACED_LETTER}+", " ".join(rest)))
+    return pieces
 
 
 def is_stop_word(word: str) -> bool:
@@ -113,19 +121,19 @@ def says_anything(folded: str) -> bool:
 
 def is_name(text: str) -> bool:
     """One word with digits or signs, such as `TASK-27` or `C++`. A similar one is no answer."""
-    return len(text.split()) == 1 and bool(_NAMING.search(text)) and not _UNSPACED.search(text)
+    return len(text.split()) == 1 and bool(_NAMING.search(text)) and not _has_unspaced(text)
 
 
 def is_keywords(text: str) -> bool:
     """One word, or up to three with a name among them: whoever types that wants it matched."""
     words = text.split()
     short = len(words) == 1 or (len(words) <= 3 and any(map(is_name, words)))
-    return short and not _UNSPACED.search(text)
+    return short and not _has_unspaced(text)
 
 
 def parse_query(text: str, *, typing: bool = False) -> Query:
     folded = _APOSTROPHE_ENDING.sub("", _SIGNED_WORD.sub(_spell_sign, fold(text)))
-    spaced = folded if folded.isascii() else _UNSPACED.sub(" ", folded)
+    spaced = folded if folded.isascii() else re.sub(_UNSPACED, " ", folded)
     words = _WORD.findall(spaced)
     telling = [word for word in words if word not in _STOP_WORDS]
     grams = [] if folded.isascii() else _all_grams(_QUESTION_WORDS.sub(" ", folded))
@@ -138,18 +146,22 @@ def parse_query(text: str, *, typing: bool = False) -> Query:
     return Query(telling, _distinct(grams), _distinct(phrases), prefix, list(pairwise(telling)))
 
 
+def _has_unspaced(text: str) -> bool:
+    return not text.isascii() and bool(re.search(_UNSPACED, text))
+
+
 def _spell_sign(word: re.Match[str]) -> str:
     """The index drops punctuation, which would make `C++` and `C#` plain `C`."""
     return word[1] + _SIGN_NAMES[word[2]]
 
 
 def _grams(run: str) -> list[str]:
-    return [*run, *(run[n : n + 2] for n in range(len(run) - 1))]
+    return [*run, *map(add, run, run[1:])]
 
 
 def _all_grams(text: str) -> list[str]:
     triples = [gram for run in THAI.findall(text) for gram in _slices(run, 3)]
-    return [gram for run in _CJK.findall(text) for gram in _grams(run)] + triples
+    return [gram for run in re.findall(_CJK, text) for gram in _grams(run)] + triples
 
 
 def _slices(run: str, *widths: int) -> list[str]:

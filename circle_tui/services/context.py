@@ -1,14 +1,25 @@
 """The session context: what an agent gets when it starts."""
 
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from circle_tui.checks import credentials
 from circle_tui.errors import CircleError
+from circle_tui.format.canonical import utf16_length
 from circle_tui.format.memory import MAX_SPACE_BYTES
 from circle_tui.i18n import _, english, ngettext
-from circle_tui.services import catalog, drops, instructions, known_agents, projects, settings
+from circle_tui.services import (
+    catalog,
+    charsets,
+    drops,
+    instructions,
+    known_agents,
+    projects,
+    settings,
+)
 from circle_tui.services.budget import Block, fit, note, size, start_of
+from circle_tui.services.files import Sniff
 from circle_tui.services.filing import all_memories, belongs, filed_under
 from circle_tui.services.home import Home, reads
 from circle_tui.services.projects import Project
@@ -97,7 +108,8 @@ async def session(
     what its catalog dropped counts in the trend.
     """
     team, tokens = team or await team_memory(home), settings.load(home.path).catalog_tokens
-    found = await _session(home, project, budget, agent, hook, team, tokens)
+    sniff = partial(charsets.sniff, home.path)
+    found = await _session(home, project, budget, agent, hook, team, tokens, sniff)
     if record and found.layers:
         drops.record(home.path, found.project.key if found.project else None, found.layers)
     return found
@@ -113,14 +125,15 @@ def _session(
     hook: bool,
     team: TeamMemory,
     catalog_tokens: int,
+    sniff: Sniff,
 ) -> Context:
     limit = MAX_SPACE_BYTES if budget is None else max(0, min(budget, MAX_SPACE_BYTES))
     root = project and projects.top_of(project)
     found = projects.find(root) if root else None
     known = known_agents.find(agent) if agent else None
-    own = instructions.loaded_by(known, root) if known else []
+    own = instructions.loaded_by(known, root, sniff) if known else []
 
-    loading = _Loading(own)
+    loading = _Loading(own, sniff)
     blocks, conflicts = _personal(db, found)
     blocks = [*team.blocks, *blocks]
     head, tail = _preamble(bool(team.blocks)), _conflict_note(conflicts)
@@ -138,13 +151,13 @@ def _session(
 
     most = known.hook.limit if hook and known and known.hook else None
     if most and catalog_tokens:  # it gives way to memory and files; a token is at most 4 bytes
-        catalog_tokens = max(min(catalog_tokens, (most - _utf16_length(text)) // 4), 1)
+        catalog_tokens = max(min(catalog_tokens, (most - utf16_length(text)) // 4), 1)
     listed = catalog.build(db, found, catalog_tokens)
     text += listed.text
-    if most and _utf16_length(text) > most:
+    if most and utf16_length(text) > most:
         tail += note(_("This is only the start. Call Circle's session_context tool for all of it."))
         short = fit(
-            fitted.kept + files, most, head=head * bool(fitted.kept), tail=tail, weigh=_utf16_length
+            fitted.kept + files, most, head=head * bool(fitted.kept), tail=tail, weigh=utf16_length
         )
         why = _("past what the agent takes from a hook")
         loading.left_out += [LeftOut(block.name, n, "budget", why) for block, n in short.cuts]
@@ -156,7 +169,8 @@ def _session(
 class _Loading:
     """Lets each text through once, and keeps account of what it holds back."""
 
-    def __init__(self, said: list[tuple[str, str]]) -> None:
+    def __init__(self, said: list[tuple[str, str]], sniff: Sniff) -> None:
+        self.sniff = sniff
         self.said = list(said)
         self.left_out: list[LeftOut] = []
         self.notes: list[str] = []
@@ -173,7 +187,7 @@ class _Loading:
 
     def file(self, root: Path, name: str) -> Block | None:
         try:
-            whole = instructions.plain(instructions.read(root, name).text)
+            whole = instructions.plain(instructions.read(root, name, self.sniff).text)
         except CircleError as error:
             return self._refuse(name, 0, error.message)
         block = self.new(Block("file", name, whole, {"name": name})) if whole else None
@@ -182,7 +196,7 @@ class _Loading:
         text = start_of(block.text, instructions.MAX_BYTES)
         # A little past the cut, since it may divide a value.
         if credentials.scan_text(block.text[: len(text) + 1000]):
-            found = credentials.scan_text(instructions.read(root, name).text)
+            found = credentials.scan_text(instructions.read(root, name, self.sniff).text)
             what = credentials.describe(found) if found else _("a credential")
             return self._refuse(name, size(whole), _("It holds {what}.").format(what=what))
         if cut := size(block.text) - size(text):
@@ -236,7 +250,3 @@ def _conflict_note(conflicts: int) -> str:
         conflicts,
     )
     return note(told.format(n=conflicts)) if conflicts else ""
-
-
-def _utf16_length(text: str) -> int:
-    return len(text.encode("utf-16-le")) // 2

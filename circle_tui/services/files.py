@@ -1,7 +1,7 @@
 """The person's own text files: reading one, and changing it only as a diff has shown."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,8 @@ from circle_tui.checks.text import PLAIN
 from circle_tui.errors import CircleError, changed_meanwhile
 from circle_tui.format.kinds import MAX_NOTE_BYTES
 from circle_tui.i18n import _
+
+Sniff = Callable[[str, bytes], str | None]
 
 
 class TextFile(NamedTuple):
@@ -77,11 +79,11 @@ class FileEdit(NamedTuple):
         return "\n".join(credentials.redacted_line(line, keep=1) for line in lines)
 
 
-def read(path: Path, limit: int = MAX_NOTE_BYTES) -> TextFile:
+def read(path: Path, limit: int = MAX_NOTE_BYTES, sniff: Sniff = text.sniff) -> TextFile:
     content = _content(path, limit)
     if content is None:
         return TextFile(path, None)
-    if media_type := text.sniff(path.name, content):
+    if media_type := sniff(path.name, content):
         with suppress(UnicodeDecodeError):  # replaced bytes would be lost on writing it back
             return TextFile(path, content, text.decode(content, media_type, "strict"), media_type)
     message = _("{path} is not text in an encoding that Circle reads.").format(path=path)

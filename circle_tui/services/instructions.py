@@ -5,12 +5,13 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from circle_tui.checks.text import sniff as detected
 from circle_tui.errors import CircleError
 from circle_tui.format.canonical import normal_text
 from circle_tui.format.kinds import MIB
 from circle_tui.i18n import _
 from circle_tui.services import files
-from circle_tui.services.files import TextFile
+from circle_tui.services.files import Sniff, TextFile
 from circle_tui.services.known_agents import Agent
 
 NAMES = ("AGENTS.md", "CLAUDE.md", "MEMORY.md")
@@ -21,13 +22,13 @@ _CODE = re.compile(r"^```.*?^```|`[^`\n]*`", re.DOTALL | re.MULTILINE)
 _IMPORT = re.compile(r"(?<!\S)@(\S+\.md)\b")
 
 
-def read(root: Path, name: str) -> TextFile:
+def read(root: Path, name: str, sniff: Sniff = detected) -> TextFile:
     """A repository can hold a link to anywhere, and what lies outside it is not its to show."""
     path = root / name
     if not Path(os.path.realpath(path)).is_relative_to(root):
         message = _("{path} is a link that leaves the project.").format(path=path)
         raise CircleError("outside_project", message, _("Put a copy of the file in its place."))
-    return files.read(path, MAX_FILE_BYTES)
+    return files.read(path, MAX_FILE_BYTES, sniff)
 
 
 def plain(text: str) -> str:
@@ -35,13 +36,13 @@ def plain(text: str) -> str:
     return normal_text(text).rstrip().lstrip("\n")
 
 
-def loaded_by(agent: Agent, root: Path | None) -> list[tuple[str, str]]:
+def loaded_by(agent: Agent, root: Path | None, sniff: Sniff) -> list[tuple[str, str]]:
     """The name and text of each file that `agent` reads for itself."""
     paths = agent.instructions(root)
     loaded = []
     for path in paths:
         with suppress(CircleError):
-            text = files.read(path, MAX_FILE_BYTES).text
+            text = files.read(path, MAX_FILE_BYTES, sniff).text
             loaded.append((path.name, plain(text)))
             for name in _IMPORT.findall(_CODE.sub("", text)) if agent.imports else ():
                 if name.removeprefix("./") in NAMES and path.parent / name not in paths:

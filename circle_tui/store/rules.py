@@ -6,11 +6,10 @@ from circle_tui.checks import credentials
 from circle_tui.checks.content import text_of
 from circle_tui.errors import CircleError
 from circle_tui.format import memory
-from circle_tui.format.canonical import jcs
+from circle_tui.format.canonical import jcs, utf16_length
 from circle_tui.format.folders import find_cycle
 from circle_tui.format.kinds import MAX_CONTENT_BYTES, MAX_NOTE_BYTES, MAX_QUOTATION, Kind
 from circle_tui.format.objects import Load, Obj
-from circle_tui.format.shapes import utf16_length
 from circle_tui.i18n import _
 from circle_tui.store import items
 from circle_tui.store.db import Db

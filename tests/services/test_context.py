@@ -2,12 +2,13 @@ import os
 import re
 from pathlib import Path
 
+import chardet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from circle_tui.errors import CircleError
-from circle_tui.services import budget, edits, memory
+from circle_tui.services import budget, charsets, edits, memory
 from circle_tui.services.context import session
 from tests.support import do, remember, repository, secret_line, text_of, write_files
 
@@ -200,3 +201,23 @@ async def test_an_import_never_replaces_an_unrelated_memory(home, tmp_path):
     assert (await session(home, None, agent="claude")).text == ""
     with pytest.raises(CircleError, match="holds another text"):
         await memory.import_file(home, write_files(tmp_path, {"CLAUDE.md": "other"}) / "CLAUDE.md")
+
+
+async def test_a_files_charset_is_detected_once_for_each_content(home, shop, monkeypatch):
+    detected, detect = [], chardet.detect_all
+    monkeypatch.setattr(
+        chardet, "detect_all", lambda data, **k: detected.append(data) or detect(data, **k)
+    )
+    said = "提交之前先运行测试，并且保持改动尽量小。"
+    for count, codec in enumerate(["gb18030", "utf-8"], 1):
+        (shop / "AGENTS.md").write_bytes(said.encode(codec))
+        for _session in range(2):
+            assert said in (await session(home, shop)).text
+        assert len(detected) == count
+    remembered = home.path / charsets.FILE
+    assert remembered.stat().st_mode & 0o777 == 0o600
+    remembered.write_text('[["cut short')
+    assert said in (await session(home, shop)).text
+    remembered.unlink()
+    remembered.mkdir()
+    assert said in (await session(home, shop)).text
