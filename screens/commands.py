@@ -63,7 +63,7 @@ def parse(line: str) -> tuple[Command, str] | None:
 
 def matching(typed: str) -> list[Command]:
     """Commands whose name has words that start as those typed; then those whose help has."""
-    starts = typed.strip().removeprefix("/").lower().split()
+    starts = set(typed.strip().removeprefix("/").lower().split())
 
     def fits(text: str) -> bool:
         words = text.lower().split()

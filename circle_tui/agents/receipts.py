@@ -16,6 +16,7 @@ _NEEDS = {
     "needs-human": ["question"],
 }
 _FENCE = re.compile(r"(?:\A|\r?\n)```\w*\Z")
+_TAIL = 200
 
 
 class Receipt(NamedTuple):
@@ -38,8 +39,10 @@ def split(reply: str, mark: str) -> tuple[str, Receipt | None]:
     """
     opening, closing = tags(mark)
     text, *rest = reply.split(opening)
-    receipt = None
+    receipt, settled = None, []
     for part in rest:
+        settled.append(text[:-_TAIL])  # so that many receipts do not each go over all the text
+        text = text[-_TAIL:]
         body, closed, after = part.partition(closing)
         text = _less_line_break(text)
         if after.strip() == "```" and _FENCE.search(text):  # models like to fence it
@@ -47,7 +50,7 @@ def split(reply: str, mark: str) -> tuple[str, Receipt | None]:
         ends = not after.strip()
         receipt = _parsed(body) if closed and ends else None
         text += "" if ends else after
-    return text, receipt
+    return "".join(settled) + text, receipt
 
 
 def so_far(reply: str, mark: str) -> str:

@@ -43,16 +43,18 @@ def headings(text: str) -> list[str]:
 
 def paths(text: str) -> list[str]:
     """The notes that `[label](path.md)` links lead to, each once."""
-    return list(dict.fromkeys(unquote(match[1] or match[2]) for match in _paths(text)))
+    return wikilinks.first_distinct(unquote(match[1] or match[2]) for match in _paths(text))
 
 
 def retargeted(text: str, old: str, new: str) -> str:
     """`text` with its links to the path `old` leading to `new`, and nothing else changed."""
     written = re.sub(r"[\s()<>#:%]", lambda sign: quote(sign[0]), new)
-    for match in reversed(list(_paths(text))):
+    parts, done = [], 0
+    for match in _paths(text):
         if unquote(match[1] or match[2]) == old:
-            text = text[: match.start(1 if match[1] else 2)] + written + text[match.end() :]
-    return text
+            parts += [text[done : match.start(1 if match[1] else 2)], written]
+            done = match.end()
+    return "".join([*parts, text[done:]])
 
 
 def _paths(text: str) -> Iterator[re.Match[str]]:

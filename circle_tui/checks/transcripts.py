@@ -14,7 +14,7 @@ from circle_tui.i18n import _
 # What the programs themselves put into a message of the user's.
 _INJECTED = re.compile(
     r"<(system-reminder|environment_context|user_instructions|INSTRUCTIONS|skill|turn_aborted"
-    r"|user_shell_command|subagent_notification|task-notification|hook_prompt|[a-z-]+-hook"
+    r"|user_shell_command|subagent_notification|task-notification|hook_prompt|[a-z-]{1,40}-hook"
     r"|(?:local-)?command-(?!args)[a-z]+|bash-[a-z]+|ide_[a-z_]+)\b[^<>]*>.*?(?:</\1>|\Z)"
     r"|\A# AGENTS\.md instructions[^\n]*|\A\[Request interrupted by user[^\n]*|</?command-args>",
     re.DOTALL,

@@ -2,10 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from circle_tui.format.canonical import normal_text
+
+MAX_LINKS = 10_000
 
 _FENCE = re.compile(r"(?<![^\r\n])[ \t>]*+(`{3,}+|~{3,}+)([^\r\n]*+)")
 # A code span or an escaped bracket is matched only so that what it holds is passed over.
@@ -23,11 +25,20 @@ class Wikilink(NamedTuple):
 
 
 def find(text: str) -> list[Wikilink]:
-    """Each distinct link outside code, in order."""
+    """Each distinct link outside code, in order, up to `MAX_LINKS`."""
     if "[[" not in text:
         return []
-    links = map(parse, dict.fromkeys(match[2] for match in _matches(text)))
+    links = map(parse, first_distinct(match[2] for match in _matches(text)))
     return [link for link in links if link.target or link.heading]
+
+
+def first_distinct(links: Iterable[str]) -> list[str]:
+    found: dict[str, None] = {}
+    for link in links:
+        found[link] = None
+        if len(found) == MAX_LINKS:
+            break
+    return list(found)
 
 
 def retargeted(text: str, old: str, new: str) -> str:

@@ -85,10 +85,11 @@ def edited(
     new, gone = {}, dict(gone)
     for place in places:
         file = intake.read(found[place], None)
-        if isinstance(file, intake.File) and not gone.pop(file.state["raw_sha256"], None):
-            if file.state["size"] <= _LARGEST_COMPARED:
-                content = b"".join(chunk.data for chunk in file.chunks)
-                new[file.source] = _sentences(text.decode(content, file.state["media_type"]))
+        if not isinstance(file, intake.File) or gone.pop(file.state["raw_sha256"], None):
+            continue
+        if file.state["size"] <= _LARGEST_COMPARED:
+            content = b"".join(chunk.data for chunk in file.chunks)
+            new[file.source] = _sentences(text.decode(content, file.state["media_type"]))
     pairs = [
         (record, source)
         for records in (gone.values() if new else ())
