@@ -206,6 +206,18 @@ def locate(
     )
 
 
+def with_own_spaces(text: str, quotation: str) -> str:
+    """`quotation` as `text` has it, if only no-break spaces tell them apart: nobody sees those."""
+    lines, wanted = with_lf(text), with_lf(quotation)
+    if wanted in lines or (at := _spaced(lines).find(_spaced(wanted))) < 0:
+        return quotation
+    return lines[at : at + len(wanted)]
+
+
+def _spaced(text: str) -> str:
+    return text.replace("\xa0", " ").replace("\u202f", " ")
+
+
 def cited_by(ground: dict[str, str]) -> str | None:
     """The revision of a note or entry that a ground names; a Hub's reference names none."""
     return ground.get("source") or ground.get("entry")

@@ -195,7 +195,10 @@ def _ground(db: Db, change: Change, versions: list[Obj], quote: str, near: int |
                 cited = version
                 break
         elif found := quotations.locate(
-            note_bytes(version, load), version.body["media_type"], quote, near
+            note_bytes(version, load),
+            version.body["media_type"],
+            quotations.with_own_spaces(text_of(version, load), quote),
+            near,
         ):
             cited, place, quotation = version, found, blob(found.quotation.encode())
             break

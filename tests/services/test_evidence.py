@@ -279,3 +279,12 @@ async def test_a_cited_file_that_became_a_link_out_of_the_project_is_gone(home, 
     file.symlink_to(file.rename(tmp_path / "outside.py"))
     assert await label(home, entry, project) == "cited code is gone from src/config.py"
     assert (await evidence.grounds(home, entry.id, project))[0].now is None
+
+
+async def test_a_typed_space_finds_a_no_break_space_and_the_source_s_own_is_stored(home):
+    await note(home, "/ports.md", "Staging listens on port\xa08443.\n")
+    made = await do(home, entries.add, "It is 8443.", source="/ports.md", quote="on port 8443")
+    assert made.status == "verified"
+    assert [each.text for each in (await browse.read(home, made.id)).quotations] == [
+        "on port\xa08443"
+    ]
