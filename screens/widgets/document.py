@@ -20,6 +20,8 @@ from circle_tui.screens.words import plain
 # A block ends at the first blank line past the one size, and anywhere past the other.
 ENOUGH_CHARACTERS = 600
 MOST_CHARACTERS = 6000
+# In a longer text a heading too waits for the first size: a block takes more room than its words.
+LONG_TEXT = 1_000_000
 
 _FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")
 _PIECE = re.compile(rf"(?s).{{1,{MOST_CHARACTERS}}}(?:\n|\Z)|.{{{MOST_CHARACTERS}}}")
@@ -46,11 +48,12 @@ def _plain_blocks(text: str) -> Iterator[Block]:
 def _markdown_blocks(text: str, line: int) -> Iterator[Block]:
     held: list[str] = []
     size, fence, opener, blank = 0, "", "", False
-    for n, row in enumerate(_LINE.findall(text), line):
+    least = ENOUGH_CHARACTERS if len(text) > LONG_TEXT else 0
+    for n, row in enumerate((found[0] for found in _LINE.finditer(text)), line):
         starts_anew = not fence and (
             row.startswith("#") or (blank and size > ENOUGH_CHARACTERS and not row[0].isspace())
         )
-        if (starts_anew and blank and size > len(held)) or size > MOST_CHARACTERS:
+        if (starts_anew and blank and size > max(len(held), least)) or size > MOST_CHARACTERS:
             yield Block(partial(_rendered, "".join(held)), len(held), line)
             held, size, line = [opener] if fence else [], 0, n
         held.append(row)

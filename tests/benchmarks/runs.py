@@ -1,6 +1,7 @@
 """Times checked runs through the MCP tools: `python -m tests.benchmarks.runs`."""
 
 import asyncio
+import gc
 import statistics
 import tempfile
 import time
@@ -49,4 +50,5 @@ async def main():
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)  # as `circle mcp` sets it
     asyncio.run(main())

@@ -103,10 +103,8 @@ def standing(workflow: Workflow, per: str, record: Record, ended: bool) -> str:
 def standings(workflow: Workflow, work: Record) -> dict[str, str]:
     """No item stands better than the run as a whole."""
     whole = standing(workflow, "run", work["whole"], work["ended"])
-    return {
-        item: min(record["stands"], whole, key=STANDINGS.index)
-        for item, record in work["items"].items()
-    }
+    capped = {each: min(each, whole, key=STANDINGS.index) for each in STANDINGS}
+    return {item: capped[record["stands"]] for item, record in work["items"].items()}
 
 
 def status(work: Record, standings: dict[str, str]) -> str:
