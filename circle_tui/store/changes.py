@@ -57,8 +57,9 @@ class Change:
 
     def folder(self, db: Db, path: str) -> str:
         """The id of the folder at `path`, which this change makes if it is missing."""
-        id = items.root(db).id
-        for name in items.segments(path):
+        id, names = items.root(db).id, items.segments(path)
+        rules.check_depth(len(names))
+        for name in names:
             id = self.subfolder(db, id, name)
         return id
 

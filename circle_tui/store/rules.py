@@ -16,7 +16,10 @@ from circle_tui.store.db import Db
 from circle_tui.store.summary import summarise
 
 MAX_NAME = 300
+# Each folder keeps its whole path, here and on a Hub, so depth costs its square.
+MAX_DEPTH = 256
 
+_BELOW = "SELECT path FROM folders WHERE path > ?1 || '/' AND path < ?1 || '0'"
 _NOT_IN_A_NAME = {
     Kind.FOLDER: re.compile(r"[\x00-\x1f\x7f\ud800-\udfff/\\]"),
     Kind.NOTE: re.compile(r"[\x00-\x1f\x7f\ud800-\udfff/]"),
@@ -58,6 +61,12 @@ def check_note_size(size: int) -> None:
     _at_most(size, MAX_NOTE_BYTES, _("This note has {size:,} bytes"))
 
 
+def check_depth(levels: int) -> None:
+    if levels > MAX_DEPTH:
+        message = _("Folders can be at most {limit} levels deep.").format(limit=MAX_DEPTH)
+        raise CircleError("too_large", message, _("Choose a folder nearer the top."))
+
+
 def check_places(db: Db, revisions: list[Obj]) -> None:
     """Once the index shows a change: each item that it put somewhere new may be there."""
     for new in revisions:
@@ -70,6 +79,9 @@ def check_places(db: Db, revisions: list[Obj]) -> None:
                 _("The folder of {item} is in the trash.").format(item=item.label),
                 _("Restore the folder, or choose another."),
             )
+        if new.kind is Kind.FOLDER:
+            below = db.column(_BELOW, item.path) if new.parents else []
+            check_depth(max(path.count("/") for path in [item.path, *below]))
         if items.siblings_like(db, item):
             raise CircleError(
                 "exists",
