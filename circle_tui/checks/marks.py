@@ -47,6 +47,8 @@ class Filing(NamedTuple):
 
 def read(fields: Mapping[str, Any]) -> Marks:
     """Any program may have written `fields`, so a value that is no mark is passed over."""
+    if not fields:
+        return Marks()
     said = {name: value.strip() for name, value in fields.items() if isinstance(value, str)}
 
     def choice(name: str, choices: tuple[str, ...]) -> str | None:

@@ -97,7 +97,7 @@ def _equip(command: click.Command) -> click.Command:
 
 class Circle(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        # Looking for cycles would take a fifth of the app's time, and a tenth of a search's at exit.
+        # Looking for cycles would take a fifth of the app's time, and a tenth of a search's.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
         start.prepare(ctx, args)

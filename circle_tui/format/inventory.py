@@ -1,5 +1,6 @@
 """Snapshots and their pages: the list of every item and its heads."""
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -19,7 +20,8 @@ class Row(NamedTuple):
 
 
 def rows_of(page: Obj) -> list[Row]:
-    items = expect_kind(page, Kind.PAGE).body["items"]
+    # Not `body`, which would stay with a cached page and take ten times its memory.
+    items = json.loads(expect_kind(page, Kind.PAGE).data)["body"]["items"]
     return [Row(row["item_id"], Kind(row["kind"]), tuple(row["heads"])) for row in items]
 
 

@@ -4,8 +4,9 @@ import re
 import sqlite3
 import threading
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from itertools import islice, product
+from itertools import product
 from typing import NamedTuple
 
 from circle_tui.search.tokens import SPACED_LETTER, THAI, TOKENIZER, Query, fold, indexable
@@ -57,7 +58,8 @@ class Highlighter:
         # Stemming changes only a word's end, so its opening letter finds the candidates.
         openings = {word[0] for word in (*words, query.prefix) if word}
         openings |= {gram for gram in self._grams if len(gram) == 1}
-        self._opening = re.compile(f"[{re.escape(''.join(openings))}]") if openings else None
+        opening = f"[{re.escape(''.join(openings))}](?<![a-z][a-z])"
+        self._opening = re.compile(opening) if openings else None
 
     def snippet(self, text: str, start: int = 0) -> Snippet:
         """With no match in the text (it was in the title), the opening from `start`."""
@@ -125,9 +127,11 @@ def _word_end(text: str, at: int) -> int:
 def _best_start(text: str, matches: list[_Match]) -> int:
     """Where to start so that the most different terms show: the line's start, if it is near."""
 
+    starts = [match.start for match in matches]
+
     def worth(first: int) -> int:
         limit = matches[first].start + WIDTH - LEAD
-        near = islice(matches, first, first + WIDTH // 4)
+        near = matches[first : min(first + WIDTH // 4, bisect_left(starts, limit))]
         return sum(len(term) ** 2 for term in {match.term for match in near if match.end <= limit})
 
     start = matches[max(range(min(len(matches), MAX_MATCHES)), key=worth)].start

@@ -35,7 +35,7 @@ def pool(db: Db, query: Query, filters: Filters, asked: Asked | None) -> list[Ca
         found = _dates_credited(db, found, asked, filters)
     pairs = vocabulary.telling_pairs(db, query)
     close = fulltext.closeness(db, pairs, (each.item.id for each in found))
-    return [each._replace(score=each.score + CLOSE * close.get(each.item.id, 0)) for each in found]
+    return [Candidate(item, score + CLOSE * close.get(item.id, 0), k) for item, score, k in found]
 
 
 def with_all_from(

@@ -5,7 +5,6 @@ position in any view tells the original line.
 """
 
 import binascii
-import re
 import unicodedata
 from collections.abc import Iterator
 from urllib.parse import unquote
@@ -24,6 +23,7 @@ _ESCAPES = {
     "%": r"%[0-9a-fA-F]{2}(?:%[0-9a-fA-F]{2})*+",
 }
 _BASE64 = r"[\w+/-]{16,}+(?:(?<=[\w+/-]{60})[\r\n]{1,2}[ \t]*+[\w+/-]++)*+={0,2}"
+_AS_DIGITS = bytes(b"01"[bytes([c]).isalnum() or c in b"_+/-"] for c in range(256))
 _NOT_TEXT = "[\0-\x08\x0e-\x1f\ufffd]"
 
 
@@ -96,11 +96,15 @@ def _unescaped(escape: str) -> str:
 
 
 def _decode_base64(text: str) -> str:
-    return regex(_BASE64).sub(_decoded_run, text)
+    # Finding where a run starts takes the pattern ten times as long.
+    digits, parts, end = text.encode("ascii", "replace").translate(_AS_DIGITS), [], 0
+    while (at := digits.find(b"1" * 16, end)) >= 0 and (run := regex(_BASE64).match(text, at)):
+        parts += text[end:at], _decoded_run(run[0])
+        end = run.end()
+    return "".join([*parts, text[end:]])
 
 
-def _decoded_run(match: re.Match[str]) -> str:
-    run = match[0]
+def _decoded_run(run: str) -> str:
     if run.islower():
         return run
     if text := from_base64(run):

@@ -35,7 +35,7 @@ _LINK = (
     rf"""|(?P<loose>["'],[ ]?(?=["'])|{_CLOSE}(?<![a-z0-9])(?:is:? )?+(?!-)))"""
 )
 _VALUE_END = r"[&;,][\w.-]{1,40}=|[;,](?:\s|$)|</|\]\]>|<br|\\[nr]"
-_ROW = r"(?m)(?:^|\r)([^|\r\n]*+\|[^\r\n]*+)"
+_ROW_END = r"\|[^\r\n]*+"  # a search for a literal start is far faster than for a line's
 _RULE = r"[ \t|:]*+-[ \t|:-]*+"
 
 
@@ -107,21 +107,23 @@ def _in_tables(text: str) -> Iterator[int]:
     above: list[Test | None] = []
     columns: list[Test | None] = []
     end = 0
-    for row in regex(_ROW).finditer(text):
-        if row.start(1) - end > 2:
+    for rest in regex(_ROW_END).finditer(text):
+        start = max(text.rfind("\n", end, rest.start()), text.rfind("\r", end, rest.start())) + 1
+        if start - end > 2:
             above, columns = [], []
-        end = row.end()
-        if regex(_RULE).fullmatch(row[1]):
+        end = rest.end()
+        row = text[start:end]
+        if regex(_RULE).fullmatch(row):
             columns = above
             continue
-        if not columns and not row[1].lstrip().startswith("|") and " | " not in row[1]:
+        if not columns and not row.lstrip().startswith("|") and " | " not in row:
             continue
-        cells = [cell.strip(" \t*`\"'") for cell in row[1].strip(" \t|").split("|")]
+        cells = [cell.strip(" \t*`\"'") for cell in row.strip(" \t|").split("|")]
         above = list(map(_test_for_cell, cells))
         for tests in (columns, [None, *above]):
             for test, cell in zip(tests, cells, strict=False):
                 if test and " " not in cell and cell.isascii() and test(cell):
-                    yield row.start(1)
+                    yield start
 
 
 def _test_for_cell(cell: str) -> Test | None:
