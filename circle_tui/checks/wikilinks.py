@@ -82,12 +82,12 @@ def resolve(target: str, folder: str, paths: Sequence[str]) -> str | None:
         in_vault = bool(shared) or here == "/"
         return (not in_vault, place not in exact, -shared, not same_case, len(path), path)
 
-    matching = (
+    matching = [
         path
         for path, place in places.items()
         if place in exact or (ending and not wanted.startswith("/") and place.endswith(ending))
-    )
-    return min(matching, key=rank, default=None)
+    ]
+    return matching[0] if len(matching) == 1 else min(matching, key=rank, default=None)
 
 
 def _folded(path: str) -> str:

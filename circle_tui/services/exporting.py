@@ -73,7 +73,8 @@ def _layout(db: Db, target: Path) -> Iterator[tuple[Path, str | None]]:
             names = (
                 n for n in items.numbered(safe_name(_file_name(item))) if n.casefold() not in taken
             )
-            versions = [head for head in item.heads if db.load(head).live]
+            forked = len(item.heads) > 1
+            versions = [head for head in item.heads if not forked or db.load(head).live]
             for head in [None] if item.kind == "folder" else versions:
                 taken.add((name := next(names)).casefold())
                 yield path / name, head

@@ -1,5 +1,6 @@
 """What an item links to, what links to it, and which entries quote it."""
 
+import json
 from functools import cache
 from typing import NamedTuple
 
@@ -48,13 +49,20 @@ def of(db: Db, ref: str) -> Links:
         Link(*link, meant(link.target, _folder_of(item)) if link.target else item)
         for link in links_in(shown, text_of(shown, db.load))
     ]
-    mentions = db.run("SELECT n, target FROM links WHERE link_key = ?", wikilinks.key(item.name))
-    backlinks = {
-        other
-        for n, target in mentions.fetchall()
-        for other in items.select(db, "i.n = ?", n)
-        if other.id != item.id and (note := meant(target, _folder_of(other))) and note.id == item.id
-    }
+    # What a link means depends only on its words and its folder, which many links share.
+    mentions = db.run(
+        """SELECT target, coalesce(path, '/'), json_group_array(n)
+        FROM links l CROSS JOIN items i USING (n) LEFT JOIN folders f ON f.id = i.folder
+        WHERE l.link_key = ? AND i.id <> ? GROUP BY 1, 2""",
+        *(wikilinks.key(item.name), item.id),
+    )
+    linking = [
+        n
+        for target, folder, numbers in mentions.fetchall()
+        if (note := meant(target, folder)) and note.id == item.id
+        for n in json.loads(numbers)
+    ]
+    backlinks = items.select(db, "i.n IN (SELECT value FROM json_each(?))", json.dumps(linking))
     citers = items.select(db, "i.id IN (SELECT entry FROM citations WHERE cited = ?)", item.id)
     return Links(outgoing, sorted(backlinks, key=_order), sorted(citers, key=_order))
 

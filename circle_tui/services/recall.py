@@ -12,9 +12,11 @@ from circle_tui.services.browse import Item
 from circle_tui.services.filing import belongs, filed_under
 from circle_tui.services.home import Home, reads, writes
 from circle_tui.services.labels import members as marks_of
+from circle_tui.store import items
 from circle_tui.store.db import Db
 
 PAGE_CHARACTERS = 8000
+PAGE_ITEMS = 500
 SNIPPET_CHARACTERS = 300
 
 
@@ -67,10 +69,6 @@ async def read(home: Home, project: Path, ref: str, cursor: str) -> dict[str, An
         text = span.of(text)
         note = _("This is one passage. Read {address} for the whole.")
         part = {"passage": ref, "note": note.format(address=document.address)}
-    if item.kind == "folder":
-        inside = [each for each in await browse.ls(home, item.id) if _is_offered(each, project)]
-        labels = await evidence.caveats(home, inside, project)
-        text = "\n".join(_listed(each, labels.get(each.id)) for each in inside)
     for quotation in document.quotations:
         source = f"{quotation.source.label} {address(quotation.source)}" if quotation.source else ""
         text += "\n\n> " + quotation.text.replace("\n", "\n> ") + f"\n{source}".rstrip()
@@ -80,7 +78,26 @@ async def read(home: Home, project: Path, ref: str, cursor: str) -> dict[str, An
     elif document.revision != item.revision:
         earlier = _("This is an earlier version; `address` is the latest one.")
         caveats[item.id] = f"{earlier} ({caveats[item.id]})" if item.id in caveats else earlier
-    return _members(item, caveats) | await marks_of(home, item) | part | _page(text, cursor)
+    if item.kind == "folder":
+        page = await home.store.read(_listing, item, project, _offset(cursor))
+    else:
+        page = _page(text, cursor)
+    return _members(item, caveats) | await marks_of(home, item) | part | page
+
+
+def _listing(db: Db, folder: Item, project: Path, start: int) -> dict[str, Any]:
+    """Its cursor counts items, so that a page costs the same in a folder of any size."""
+    inside = items.children(db, folder.id, PAGE_ITEMS + 1, start)
+    labels = evidence.caveats_in(db, inside, project)
+    lines, room = list[str](), PAGE_CHARACTERS
+    for n, each in enumerate(inside):
+        line = _listed(each, labels.get(each.id))[: PAGE_CHARACTERS - 1]
+        if n == PAGE_ITEMS or len(line) >= room:
+            return {"text": "\n".join(lines) + "\n" * bool(lines), "next": str(start + n)}
+        if _is_offered(each, project):
+            lines.append(line)
+            room -= len(line) + 1
+    return {"text": "\n".join(lines), "next": None}
 
 
 def _page(text: str, cursor: str) -> dict[str, Any]:

@@ -143,8 +143,8 @@ def siblings_like(db: Db, item: Item) -> list[Item]:
     return [other for other in found if other.id != item.id]
 
 
-def children(db: Db, folder: str) -> list[Item]:
-    return select(db, f"i.folder = ? AND i.live {BY_NAME}", folder)
+def children(db: Db, folder: str, limit: int = -1, offset: int = 0) -> list[Item]:
+    return select(db, f"i.folder = ? AND i.live {BY_NAME} LIMIT ? OFFSET ?", folder, limit, offset)
 
 
 def below(db: Db, folder: str) -> list[Item]:

@@ -19,6 +19,9 @@ from circle_tui.services import browse, evidence, labels, links
 from circle_tui.services import home as homes
 from circle_tui.services.browse import Item, Revision
 
+# Of those that link to an item, or quote it. The key for links lists them all.
+OTHERS_SHOWN = 50
+
 
 class Detail(Vertical):
     def __init__(self) -> None:
@@ -120,7 +123,13 @@ def _about(item: Item, caveat: str | None) -> Text:
     facts = words.dotted(status, words.when(item.at), words.standing(item), tags)
     facts = Text.assemble(words.line(item.path, "muted"), "\n", facts)
     if item.conflict:
-        facts += Text("\n" + _("This is one of its versions. Press c to settle it."), "bad")
+        facts += Text(
+            "\n"
+            + _("This is one of its versions. Press {key} to settle it.").format(
+                key=words.key("knowledge resolve")
+            ),
+            "bad",
+        )
     return facts
 
 
@@ -137,5 +146,8 @@ async def _surroundings(app: Shell, item: Item) -> list[Block]:
     ]:
         if others:
             blocks.append(block(Rule(Text(title, "muted"), style="rule", align="left")))
-            blocks += [*(block(words.titled(other)) for other in others), block()]
+            blocks += [block(words.titled(other)) for other in others[:OTHERS_SHOWN]]
+            if more := len(others[OTHERS_SHOWN:]):
+                blocks.append(block(Text(_("… and {n:,} more").format(n=more), "muted")))
+            blocks.append(block())
     return blocks

@@ -157,3 +157,18 @@ async def test_a_refusal_gives_cause_and_next_step(agent_on):
     async with agent_on() as agent:
         assert "/nope.md" in await agent.refusal("knowledge_read", address="/nope.md")
         assert "`next`" in await agent.refusal("knowledge_search", query="a", cursor="-1")
+
+
+async def test_a_folder_is_listed_whole_over_its_pages(home, tmp_path, monkeypatch):
+    paths = [f"/Many/{n}{'x' * 60 * (n > 4)}.md" for n in range(9)]
+    for path in paths:
+        await note(home, path)
+    monkeypatch.setattr(recall, "PAGE_ITEMS", 4)
+    monkeypatch.setattr(recall, "PAGE_CHARACTERS", 160)
+    pages, cursor = [], ""
+    while cursor is not None:
+        page = await recall.read(home, tmp_path, "/Many", cursor)
+        pages.append(page["text"])
+        cursor = page["next"]
+    assert "".join(pages).splitlines() == paths
+    assert [len(page.splitlines()) for page in pages] == [4, 3, 2]
