@@ -1,6 +1,5 @@
 """Which texts say much the same. Only texts that share rare words are ever compared."""
 
-import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -22,11 +21,12 @@ def alike(pages: list[Page], least: float) -> Iterator[tuple[float, Page, Page]]
     words = [words_of(page.text[:_READ]) for page in pages]
     texts_with = Counter(chain.from_iterable(words))
     weight = {word: math.log(1 + len(pages) / n) for word, n in texts_with.items()}
-    rank = {w: (n, w) for w, n in texts_with.items() if n > 1}
+    by_rarity = sorted((n, word) for word, n in texts_with.items() if n > 1)
+    rank = {word: place for place, (_n, word) in enumerate(by_rarity)}
     forward = defaultdict(list)
     for n, own in enumerate(words):
         if len(own) >= _MIN_WORDS:
-            for word in heapq.nsmallest(_RAREST, own & rank.keys(), key=rank.__getitem__):
+            for word in sorted(filter(rank.__contains__, own), key=rank.__getitem__)[:_RAREST]:
                 forward[word].append(n)
     groups = (group for group in forward.values() if len(group) <= _CROWD)
     votes = Counter(chain.from_iterable(combinations(group, 2) for group in groups))

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, compress, count, pairwise
 
 from circle_tui.checks import prose
 from circle_tui.i18n import _
@@ -29,8 +29,8 @@ _CALENDAR = re.compile(
 
 def missing(survey: Survey) -> Iterator[Finding]:
     """Only a name that no note's name or title holds, and that is not also a common word."""
-    spellings = Counter(name for page in survey.woven for name in prose.names(page.prose))
-    lower = Counter(word for page in survey.woven for word in _LOWER.findall(page.prose))
+    spellings = Counter(name for page in survey.woven for name in page.mentions)
+    lower = Counter(chain.from_iterable(_LOWER.findall(page.prose) for page in survey.woven))
     usual = {_singular(name): name for name, _n in reversed(spellings.most_common())}
     users: dict[str, dict[Page, None]] = defaultdict(dict)
     for page in survey.woven:
@@ -64,14 +64,18 @@ def unlinked(survey: Survey) -> Iterator[tuple[Page, Page]]:
         for name in {_tokens(note.stem), _tokens(note.item.title)}:
             called[note.top, name].add(note)
     telling = {name for _top, name in called if _is_telling(name)}
-    starts = {name[:2] for name in telling}
+    lengths: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for minus, start in sorted({(-len(name), name[:2]) for name in telling}):
+        if -minus <= _LONGEST_NAME:
+            lengths[start].append(-minus)
     naming: dict[Page, dict[Page, None]] = defaultdict(dict)
     for page in notes:
-        tokens, names = _tokens(page.prose), list(map(_tokens, prose.names(page.prose)))
-        for at, start in enumerate(pairwise(tokens)):
-            if start in starts:
-                runs = (tokens[at : at + n] for n in range(_LONGEST_NAME, 1, -1))
-                names.append(next((run for run in runs if run in telling), ()))
+        tokens, names = _tokens(page.prose), list(map(_tokens, page.mentions))
+        for at in compress(count(), map(lengths.__contains__, pairwise(tokens))):
+            for n in lengths[tokens[at : at + 2]]:  # the longest first
+                if (run := tokens[at : at + n]) in telling:
+                    names.append(run)
+                    break
         for name in filter(None, names):
             if len(found := called.get((page.top, name), ())) == 1:
                 naming[next(iter(found))][page] = None
@@ -96,12 +100,13 @@ def _covered(survey: Survey) -> set[str]:
     said = {text for note in survey.notes for text in (note.stem, note.item.title, note.folder)}
     runs = (_tokens(text) for text in said | {link.target for link in survey.broken})
     headings = {heading for note in survey.woven for heading in prose.headings(note.text)}
-    return {_singular(text) for text in said | headings} | {
-        _singular("".join(words[at : at + n]))
+    parts = {
+        "".join(words[at : at + n])
         for words in runs
         for at in range(len(words))
         for n in range(1, 5)
     }
+    return set(map(_singular, said | headings | parts))
 
 
 def _singular(name: str) -> str:

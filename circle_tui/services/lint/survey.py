@@ -24,6 +24,7 @@ _NO_NOTE = re.compile(
     r"|canvas|base|excalidraw|docx?|xlsx?|pptx?|zip|epub)$",
     re.IGNORECASE,
 )
+_VARIED = re.compile(r"[^\w+#]|_")
 _TEMPLATES = re.compile(r"/_?templates(?:/|$)", re.IGNORECASE)
 
 
@@ -67,6 +68,10 @@ class Page:
     @cached_property
     def prose(self) -> str:
         return prose.of(self.text, self.start) if self.is_markdown else ""
+
+    @cached_property
+    def mentions(self) -> list[str]:
+        return prose.names(self.prose)
 
     @cached_property
     def names(self) -> set[str]:
@@ -154,7 +159,7 @@ class Survey:
 
 def squashed(name: str) -> str:
     """Without what people vary when they write a name."""
-    return re.sub(r"[^\w+#]|_", "", fold(normal_text(name)))
+    return _VARIED.sub("", fold(normal_text(name)))
 
 
 def _ending(path: str) -> str:
