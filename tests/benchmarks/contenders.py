@@ -1,7 +1,7 @@
 """The same jobs for Circle and its peers.
 
-A job takes the number of its round and returns its Cost. `import_` and `first_sync` start afresh
-each round; the other jobs use what the last round left.
+A job takes the number of its round and returns its Cost. `import_` starts afresh each round; the
+other jobs use what the last round left.
 """
 
 import json
@@ -90,6 +90,11 @@ class Circle:
                 self.home.run("memory", "add", title, "--text", f"{title} is preferred. " * 135)
         return self.home.run("context", "--project", project, expect="part 539")
 
+    def context_changed(self, n):
+        with (self.work / "project/AGENTS.md").open("a") as file:
+            file.write(f"Rule {n}.\n")
+        return self.context(1)
+
     def write(self, n):
         self.newest = f"Statement{n}"
         return self.home.run("add", self.newest)
@@ -98,7 +103,6 @@ class Circle:
         return self.home.first_screen(self.newest.encode())
 
     def first_sync(self, n):
-        self.import_(n)
         other = self._fresh("other")
         self.hub.join(self.home, other)
         before = cpu_so_far(self.hub.server)
@@ -139,7 +143,8 @@ class Qmd:
         searches = [{"type": "lex", "query": QUERIES[n % len(QUERIES)]}]
         return self.session.call("query", searches=searches, rerank=False, limit=10)
 
-    context = search  # it has no such command, so the start-up to beat is that of its search
+    # It has no such command, so the start-up to beat is that of its search.
+    context = context_changed = search
 
 
 class BareServer:
@@ -190,7 +195,6 @@ class Joplin:
         return self.home.first_screen(self.newest.encode())
 
     def first_sync(self, n):
-        self.import_(n)
         other = self._profile("other")
         other.run("status")  # makes its database, as connecting does for Circle
         cost = self.home.run("sync").then(other.run("sync"))

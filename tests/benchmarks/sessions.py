@@ -26,13 +26,20 @@ class Session:
         self.id += 1
         began = time.perf_counter()
         self.send(id=self.id, method=method, params=params)
-        reply = self.server.stdout.readline()
+        self.reply = reply = self.server.stdout.readline()
         seconds = time.perf_counter() - began
         assert expect.encode() in reply, f"{method} failed:\n{reply[:2000]}"
         return Cost(seconds)
 
     def call(self, tool, **arguments):
         return self.ask("tools/call", {"name": tool, "arguments": arguments}, ".md")
+
+    def schema_size(self):
+        """The characters of the tools' names, descriptions and input schemas, as compact JSON."""
+        self.ask("tools/list", {}, "inputSchema")
+        tools = json.loads(self.reply)["result"]["tools"]
+        told = [{key: t[key] for key in ("name", "description", "inputSchema")} for t in tools]
+        return len(json.dumps(told, separators=(",", ":")))
 
 
 @contextmanager

@@ -25,6 +25,8 @@ def against_peers(work, notes, hub):
     yield _limit("Disk after it", mebibytes(circle.home.user), "MiB", 26)
     yield from _compare("`circle search`", "search", 2 * MANY, circle, qmd, 0.4)
     yield from _compare("`circle context`", "context", 2 * MANY, circle, qmd, 0.4)
+    label = "The same, once after an instruction file changed"
+    yield from _compare(label, "context_changed", MANY, circle, qmd, 0.4)
     yield from over_mcp(work, circle, qmd)
 
     long = pair("long", Qmd, corpora.long_notes(notes))
@@ -32,6 +34,7 @@ def against_peers(work, notes, hub):
     yield from _compare("`circle search` in them", "search", 2 * MANY, *long, 0.4)
 
     tenth = pair("tenth", Joplin, notes[::10])
+    race(1, *(one.import_ for one in tenth if one))
     label = "First sync of 1,000, up and then down, CPU"
     yield from _compare(label, "first_sync", 1, *tenth, 0.2, "cpu")
     yield from _compare("Sync one edit", "sync_edit", MANY, *tenth, 0.5)
@@ -48,6 +51,7 @@ def over_mcp(work, circle, qmd):
             one.session = sessions.enter_context(session(one.home, "mcp"))
             race(MANY, one.mcp_search)  # warms it
         yield from _compare("MCP search, warm", "mcp_search", 20 * MANY, circle, qmd, 0.5)
+        yield _limit("MCP tool schemas", circle.session.schema_size(), "characters", 6000)
     bare = BareServer(work / "bare")
     yield from _compare("MCP first reply", "first_reply", 2 * MANY, circle, bare, 1.2)
 
@@ -65,7 +69,7 @@ def at_ten_times(work, notes, hub):
     yield "| Path | 100,000 | 10,000 | Ratio | Target | |\n|---|---|---|---|---|---|"
     imported = yield from compare("Import", "import_", 1, 12)
     yield _limit("Peak memory of that import", imported.megabytes, "MB", 250)
-    yield from compare("Import again, nothing changed", "import_again", 1, 12)
+    yield from compare("Import again, nothing changed", "import_again", FEW, 12)
     synced = yield from compare("First sync, up and then down", "first_sync", 1, 12)
     yield _limit("Peak memory of that sync", synced.megabytes, "MB", 250)
     yield from compare("Sync one edit", "sync_edit", MANY, 1.5)
@@ -96,7 +100,7 @@ def _compare(label, job, rounds, ours, theirs, target, figure="seconds"):
         peer = f"{theirs.name} {_time(other)}".strip()
         yield _row(label, _time(mine), peer, f"{mine / other:.2f}", mine / other, target)
     else:
-        yield f"| {label} | {_time(mine)} | not installed | | ≤ {target} | unknown |"
+        yield f"| {label} | {_time(mine)} | not installed | | ≤ {target} | not measured |"
     return costs[0]
 
 
@@ -105,9 +109,9 @@ def _time(seconds):
 
 
 def _limit(label, value, unit, target):
-    return _row(label, f"{value:.0f} {unit}".strip(), "", "", value, target)
+    return _row(label, f"{value:,.0f} {unit}".strip(), "", "", value, target)
 
 
 def _row(label, ours, theirs, ratio, judged, target):
     verdict = "met" if judged <= target else "**missed**"
-    return f"| {label} | {ours} | {theirs} | {ratio} | ≤ {target} | {verdict} |"
+    return f"| {label} | {ours} | {theirs} | {ratio} | ≤ {target:,} | {verdict} |"
