@@ -26,7 +26,13 @@ class _Member(NamedTuple):
 
 def loads(text: str) -> Any:
     """Raises `json.JSONDecodeError`, with the line and column in `text`."""
-    return json.loads(_strict(text))
+    try:
+        return json.loads(_strict(text))
+    except json.JSONDecodeError:
+        raise
+    except ValueError:  # Python reads no number of thousands of digits
+        at = text.find(max(re.findall("[0-9]+", text), key=len))
+        raise json.JSONDecodeError("Number too long", text, at) from None
 
 
 def put(text: str, route: Route, value: Any) -> str:

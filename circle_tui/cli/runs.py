@@ -132,8 +132,11 @@ async def submit(home: Home, id: int, file: IO[bytes], session: str) -> None:
     from circle_tui.checks.runs import MOST_BYTES
     from circle_tui.services import runs
 
+    if len(sent := file.read(MOST_BYTES + 1)) > MOST_BYTES:
+        message = _("It is over {n} MiB.").format(n=MOST_BYTES // 2**20)
+        raise CircleError("too_large", message, _("Send fewer items at a time."))
     try:
-        content = text.decode(file.read(MOST_BYTES), text.JSON, "strict")
+        content = text.decode(sent, text.JSON, "strict")
         submission = json.loads(content, parse_float=_exact)
     except (ValueError, RecursionError) as error:
         message = _("The submission cannot be read: {cause}.").format(cause=error)

@@ -62,7 +62,7 @@ def set_(name: str, value: str) -> None:
     check_text({"value": value})
     typed: Any = value
     if not isinstance(getattr(stored.DEFAULTS, name), str):
-        with suppress(tomllib.TOMLDecodeError, RecursionError):  # the setting says what it takes
+        with suppress(ValueError, RecursionError):  # the setting says what it takes
             typed = tomllib.loads(f"value = {value}")["value"]
     _change(name, typed)
 

@@ -9,7 +9,7 @@ from circle_tui.checks import excerpts, marks, quotations
 from circle_tui.checks.anchors import Ground, quoted
 from circle_tui.checks.content import text_of
 from circle_tui.checks.marks import Marks
-from circle_tui.checks.parsers import TEXT_PARSER
+from circle_tui.checks.parsers import MAX_PARSED_BYTES, TEXT_PARSER
 from circle_tui.errors import CircleError
 from circle_tui.format.kinds import CONTENT_KINDS as CONTENT_KINDS
 from circle_tui.format.kinds import Kind
@@ -188,6 +188,11 @@ def _versions(db: Db, source: str) -> list[Obj]:
 def _ground(db: Db, change: Change, versions: list[Obj], quote: str, near: int | None) -> Ground:
     """Cites the first version that holds `quote` or, if none does, the first."""
     load, quotation = change.loader(db), blob(quote.encode(errors="replace"))
+    if all(version.body.get("size", 0) > MAX_PARSED_BYTES for version in versions):
+        message = _("A note of more than {n} MiB cannot be quoted.")
+        raise CircleError(
+            "too_large", message.format(n=MAX_PARSED_BYTES // MIB), _("Shorten it, or split it up.")
+        )
     cited, place = versions[0], quotations.Location(TEXT_PARSER, "l/1", quote, None)
     for version in versions:
         if version.kind is Kind.ENTRY:

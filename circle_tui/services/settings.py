@@ -103,7 +103,7 @@ def _parsed(path: Path) -> tuple[str, dict[str, Any]]:
         return text, tomllib.loads(text)
     except UnicodeDecodeError:
         raise _mistake(path, None, _("It is not saved as UTF-8.")) from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:  # also a number of thousands of digits
         raise _mistake(path, None, f"{error}.") from None
 
 
