@@ -8,7 +8,8 @@ from pathlib import Path
 from tests.benchmarks import contenders, context, corpora, speed
 
 TIMED = {"speed": speed.against_peers, "large": speed.at_ten_times}
-PARTS = [*TIMED, "history", "context", "catalog", "crowd", "quality"]
+FACES = ["Command", "MCP", "App", "Hub"]
+PARTS = [*TIMED, "history", "context", "features", "crowd", "quality"]
 
 
 def time_part(part, archive, work):
@@ -31,11 +32,11 @@ async def sync_often(work):
         print(row, flush=True)
 
 
-async def start_sessions(work):
-    from tests.benchmarks import catalog  # loads Circle too
+def time_features(work, retrieval, options):
+    from tests.benchmarks import features  # loads Circle too
 
-    async for row in catalog.table(work):
-        print(row, flush=True)
+    kept = (options.keep or work).absolute()
+    print(*features.table(work, kept, retrieval, options.sizes, options.faces), sep="\n")
 
 
 def sync_at_once(work):
@@ -49,9 +50,12 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="has samples/ and retrieval/")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=["speed", "crowd", "quality"])
     parser.add_argument("--sets", nargs="+", metavar="SET", help="of retrieval/; by default, all")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="for the homes of `features`")
+    parser.add_argument("--sizes", nargs="+", type=int, default=[1000, 10_000, 100_000])
+    parser.add_argument("--faces", nargs="+", choices=FACES, default=FACES)
     options = parser.parse_args()
     inputs = dict.fromkeys(TIMED, options.data / "samples" / "tldr-10k.tar.gz")
-    inputs["quality"] = options.data / "retrieval"
+    inputs["quality"] = inputs["features"] = options.data / "retrieval"
     parts = [part for part in PARTS if part in options.only]
     for part in parts:
         if part in inputs and not inputs[part].exists():
@@ -67,8 +71,8 @@ def main():
                 asyncio.run(sync_often(Path(work)))
             elif part == "context":
                 print(*context.table(Path(work)), sep="\n")
-            elif part == "catalog":
-                asyncio.run(start_sessions(Path(work)))
+            elif part == "features":
+                time_features(Path(work), inputs[part], options)
             elif part == "crowd":
                 sync_at_once(Path(work))
             else:

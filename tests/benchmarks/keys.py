@@ -1,75 +1,123 @@
-"""From a key to its frame, in a large home: `python -m tests.benchmarks.keys FOLDER [NOTES]`.
-
-The home is made in FOLDER at the first run, and used again at the next.
-"""
+"""From a key to its frame, with the app in this process and no terminal."""
 
 import asyncio
 import gc
-import sys
+import statistics
+import subprocess
 import time
-from pathlib import Path
+
+from textual import events
 
 from circle_tui.screens.app import CircleApp
-from circle_tui.services import browse, changes, edits, importing, memory, proposals
+from circle_tui.services import importing, sync
 from circle_tui.services.home import open_home
-from tests.support import write_files
+from tests.benchmarks import corpora, homes
+from tests.benchmarks.homes import FERRY
 
-WAITING = 1000
-PARAGRAPH = "## Sailing {n}\n\nThe ferry leaves the **north** pier when the tide allows it.\n\n"
+ARRIVING = 2000
+PATIENCE = 900
+
+# The feature, the keys that lead up to it, the key that is timed, and what its frame must show.
+# A command is typed into the palette. With nothing to show, the frame must change.
+STEPS = [
+    ("Move a row", [], "j", ""),
+    ("Read a note", ["/knowledge read /ferry.md"], "enter", FERRY),
+    ("Add an entry", ["escape", "a", "Ferries float"], "enter", "Added"),
+    ("Read the most linked note", ["/knowledge read /Inbox/n1.md"], "enter", "n1.md"),
+    ("List the huge folder", ["escape"], "G", "n999.md"),
+    ("Delete", ["d"], "y", "in the trash"),
+    ("Undo", ["U"], "y", "Undone"),
+    ("Deep history", ["/knowledge read /deep.md", "enter"], "h", "Edited"),
+    ("Search, rare word", ["escape", "escape", "s", "Zanziba"], "r", "ferry.md"),
+    ("Search, common word", ["ctrl+u", "flo"], "w", ""),
+    ("Search, Chinese", ["ctrl+u", "中"], "国", ""),
+    ("Find", ["escape", "escape", "ctrl+f", "paintin"], "g", ""),
+    ("Memory", ["escape"], "2", "Habit 0"),
+    ("Workflows", [], "3", "Skills"),
+    ("Sessions", [], "4", "agent"),
+    ("Search sessions", ["s", "paintin"], "g", ""),
+    ("Review", ["escape", "escape"], "5", "Wish 0"),
+    ("Status", [], "6", "127.0.0.1"),
+    ("Conflicts", [], "8", "r0.md"),
+    ("Settle a conflict", ["a"], "y", "Saved"),
+    ("Activity", ["/activity"], "enter", "▁"),
+    ("Lint, or Health", [], "7", "Keywords"),
+]
+NAMED = {"enter", "escape"}
 
 
-async def fill(home, folder, notes):
-    long = "".join(PARAGRAPH.format(n=n) for n in range(64_000))
-    texts = {f"Many/n{n:06}.md": f"Note number {n}.\n" for n in range(notes)}
-    await importing.import_paths(
-        home, [write_files(folder / "notes", texts | {"Long/long.md": long})], into="/"
-    )
-    for n in range(WAITING):
-        await proposals.propose(
-            home, f"agent {n // 20}", await memory.write(home, f"m{n}", f"Text {n}.")
-        )
-        made = await changes.apply(home, await edits.new_note(home, f"/Rivals/{n}.md", "Base.\n"))
-        await changes.apply(home, await edits.edit(home, made, "Ours.\n"))
-        await changes.apply(home, await edits.keep_both(home, made, "Theirs.\n"))
+def app(site):
+    gc.set_threshold(50_000)  # as `circle` does
+    return asyncio.run(_measure(site))
 
 
-async def measure(folder, notes):
-    async with open_home(folder / "home") as home:
-        if await browse.is_empty(home):
-            await fill(home, folder, notes)
+async def _measure(site):
+    async with open_home(site.user / "home") as home:
+        home.tokens.throw_away = True
         app = CircleApp(home, demo=True)
         async with app.run_test(size=(120, 32)):
-            await app.settled()
-            for name, keys in {
-                "down": "j",
-                "to the end, a 5 MB note": "G",
-                "to the start": "g",
-                "reveal deep in a folder": f"knowledge read /Many/n{notes * 9 // 10:06}.md",
-                "to the folder's end": "\x1bG",
-                "up": "k",
-                "open 5 MB": "knowledge read /Long/long.md",
-                "to its end": "G",
-                "open Review": "5",
-                "down in Review": "j",
-                "to Review's end": "G",
-                "open Conflicts": "8",
-                "down in Conflicts": "j",
-                "to Conflicts' end": "G",
-            }.items():
-                wall, cpu = time.perf_counter(), time.process_time()
-                if " " in keys:
-                    app.action_do(keys)
-                else:
-                    for key in keys:
-                        app.simulate_key("escape" if key == "\x1b" else key)
+            await _press(app, "1", "Recent")
+            found = [("A key at rest, p95 by the clock", await _p95(app, lambda n: n < 100))]
+            found += await _under_load(app, site)
+            for feature, before, key, expect in STEPS:
+                for text in before:
+                    for each in [text] if text in NAMED or text.startswith("ctrl+") else text:
+                        _send(app, each)
                 await app.settled()
-                app.screen._compositor.render_strips()
-                wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-                print(f"{name:26}{1000 * wall:6.0f} ms{1000 * cpu:6.0f} ms of CPU")
-                await asyncio.sleep(0.3)
+                await asyncio.sleep(0.5)  # for what those keys left running
+                found.append((feature, (await _press(app, key, expect))[1]))
             app.workers.cancel_all()
+    return found
 
 
-if __name__ == "__main__":
-    gc.set_threshold(50_000)  # as `circle` does
-    asyncio.run(measure(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 100_000))
+async def _under_load(app, site):
+    def arriving(name):
+        notes = homes.Prose(site.retrieval, seed=name).notes(ARRIVING)
+        return corpora.write(site.user / name, notes).folder
+
+    await importing.import_paths(app.home, [arriving("first")])
+    await app.catch_up()
+    during_sync = await _p95(app, lambda _n: app.status.pending)
+    with site.start("import", arriving("second"), stdout=subprocess.PIPE, text=True) as importer:
+        during_import = await _p95(app, lambda _n: importer.poll() is None)
+        assert f"{ARRIVING:,} added" in importer.stdout.read()
+    await sync.sync(app.home)
+    return [("During a sync", during_sync), ("During an import", during_import)]
+
+
+async def _p95(app, goes_on):
+    """Milliseconds by the clock, down and up a list at ten keys a second."""
+    times = []
+    while goes_on(n := len(times)):
+        times.append((await _press(app, "jk"[n // 10 % 2], ""))[0])
+        await asyncio.sleep(0.05)
+    return statistics.quantiles(times, n=20, method="inclusive")[-1]
+
+
+async def _press(app, key, expect):
+    """Milliseconds by the clock, and of CPU, without the time that checking the frame takes."""
+    before, checking = _frame(app), 0
+    began, cpu = time.perf_counter(), time.process_time()
+    _send(app, key)
+    while True:
+        await app.settled()
+        app.call_after_refresh((drawn := asyncio.Event()).set)
+        await drawn.wait()
+        wall, spent = time.perf_counter() - began, time.process_time() - cpu - checking
+        checking -= time.thread_time()
+        frame = _frame(app)
+        text = "\n".join(strip.text for strip in frame)
+        checking += time.thread_time()
+        if frame != before and expect in text:
+            return 1000 * wall, 1000 * spent
+        assert wall < PATIENCE, f"{key} led to:\n{text}"
+        await asyncio.sleep(wall / 10)
+
+
+def _send(app, key):
+    character = key if len(key) == 1 else None
+    app.post_message(events.Key({"/": "slash", " ": "space"}.get(key, key), character))
+
+
+def _frame(app):
+    return app.screen._compositor.render_strips()

@@ -90,8 +90,8 @@ class Program:
 
 
 def cpu_so_far(process):
-    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    """By Linux's clock for that process, which is finer than the ticks in `/proc`."""
+    return time.clock_gettime(~process.pid << 3 | 2)
 
 
 def mebibytes(folder: Path):
