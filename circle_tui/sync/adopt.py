@@ -38,6 +38,7 @@ def adopt(db: Db, snapshot: str, now: float, refused: Mapping[str, str]) -> int:
     """Returns how many items changed here. `refused` says why some objects were not kept."""
     rows, lost = changes(db, snapshot)
     received = [row.item_id for row in rows if _unite(db, row, refused)]
+    del rows  # 30 MB for 100,000 items, which indexing them has no use for
     for item in lost:  # absence is not deletion: it is sent again
         db.run("UPDATE heads SET pending = 1 WHERE item = ?", item)
     _replace_pages(db, db.load(snapshot).body["pages"])

@@ -77,7 +77,9 @@ class Push:
             snapshot=listing[-1].id,
         )
         await session.write(_record, listing, body)
-        await self._upload([*unsent, *(obj.id for obj in listing)])
+        pages = [obj.id for obj in listing]
+        del listing  # 15 MB for 100,000 items, and the peak is still to come
+        await self._upload([*unsent, *pages])
         result = await session.hub.call(wire.Result, "commit", session.id, body)
         session.check_receipt(result.receipt, "commit", body)
         if result.state.snapshot != body["snapshot"]:
