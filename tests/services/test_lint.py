@@ -1,3 +1,5 @@
+import asyncio
+import threading
 from datetime import date, timedelta
 
 import pytest
@@ -199,3 +201,24 @@ async def test_a_check_that_throws_stops_no_other(home, monkeypatch):
     assert set(report.counts) == PLANTED.keys() - {"broken_link"}
     assert "ZeroDivisionError" in report.failed[0]
     assert failures.read(home.path).totals == {"lint": 1}
+
+
+async def test_a_cancelled_lint_reads_no_further(home, monkeypatch):
+    for name in "abc":
+        await note(home, f"/{name}.md")
+    read, begun, unwanted = [], threading.Event(), threading.Event()
+
+    def slowly(revision, _load):
+        read.append(revision)
+        begun.set()
+        assert unwanted.wait(10)
+        return ""
+
+    monkeypatch.setattr(lint.survey, "text_of", slowly)
+    monkeypatch.setattr(lint, "Event", lambda: unwanted)
+    running = asyncio.create_task(lint.run(home))
+    await asyncio.to_thread(begun.wait)
+    running.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await running
+    assert len(read) == 1

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from threading import Event
 from typing import NamedTuple
 
 from circle_tui.errors import CircleError
@@ -47,7 +48,11 @@ async def run(home: Home, project: Path | None = None, *, everywhere: bool = Fal
     """Cited code is looked for in `project`. With `everywhere`, no folder is a collection."""
     # It reads every note, so it takes a connection of its own and holds up no other read.
     async with open_home(home.path) as own:
-        return await own.store.read(_run, home.path, project, everywhere)
+        unwanted = Event()
+        try:
+            return await own.store.read(_run, home.path, project, everywhere, unwanted)
+        finally:
+            unwanted.set()  # or closing would wait for all of it, and so would quitting the app
 
 
 async def find(home: Home, project: Path | None, id: str) -> Finding:
@@ -67,8 +72,8 @@ def plan(db: Db, finding: Finding) -> Change:
     return finding.fix.plan(db)
 
 
-def _run(db: Db, home: Path, project: Path | None, everywhere: bool) -> Report:
-    survey = Survey(db, everywhere)
+def _run(db: Db, home: Path, project: Path | None, everywhere: bool, unwanted: Event) -> Report:
+    survey = Survey(db, everywhere, unwanted)
     checks: dict[str, Callable[[Survey], Iterator[Finding]]] = {
         _("changed sources"): partial(aging.changed, project=project),
         _("review dates"): aging.overdue,
@@ -81,7 +86,7 @@ def _run(db: Db, home: Path, project: Path | None, everywhere: bool) -> Report:
     failed = []
     for name, check in checks.items():
         try:
-            found += check(survey)
+            found += survey.each(check(survey))
         except Exception as error:  # noqa: BLE001 - the other checks still report
             failures.record(home, "lint", error)
             told = _("The check of {name} failed: {why}")

@@ -25,7 +25,7 @@ def find(survey: Survey) -> Iterator[Finding]:
     }
     nearest: dict[Page, Page] = {}
     distinct = [page for page in survey.woven if page not in copies]
-    for share, a, b in sorted(likeness.alike(distinct, RELATED / 2), key=lambda f: -f[0]):
+    for share, a, b in sorted(likeness.alike(survey, distinct, RELATED / 2), key=lambda f: -f[0]):
         if share >= NEARLY_THE_SAME and a.is_note == b.is_note and b not in a.linked:
             pairs.pop(frozenset([a, b]), None)
             if _says_something(a) and _applies(a) == _applies(b):

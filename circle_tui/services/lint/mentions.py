@@ -29,11 +29,11 @@ _CALENDAR = re.compile(
 
 def missing(survey: Survey) -> Iterator[Finding]:
     """Only a name that no note's name or title holds, and that is not also a common word."""
-    spellings = Counter(name for page in survey.woven for name in page.mentions)
+    spellings = Counter(name for page in survey.each(survey.woven) for name in page.mentions)
     lower = Counter(chain.from_iterable(_LOWER.findall(page.prose) for page in survey.woven))
     usual = {_singular(name): name for name, _n in reversed(spellings.most_common())}
     users: dict[str, dict[Page, None]] = defaultdict(dict)
-    for page in survey.woven:
+    for page in survey.each(survey.woven):
         for name in prose.capitalised(page.prose) & spellings.keys():
             users[usual[_singular(name)]][page] = None
     often = {name: list(users[name]) for name in sorted(users) if len(users[name]) >= OFTEN}
@@ -69,7 +69,7 @@ def unlinked(survey: Survey) -> Iterator[tuple[Page, Page]]:
         if -minus <= _LONGEST_NAME:
             lengths[start].append(-minus)
     naming: dict[Page, dict[Page, None]] = defaultdict(dict)
-    for page in notes:
+    for page in survey.each(notes):
         tokens, names = _tokens(page.prose), list(map(_tokens, page.mentions))
         for at in compress(count(), map(lengths.__contains__, pairwise(tokens))):
             for n in lengths[tokens[at : at + 2]]:  # the longest first
@@ -102,11 +102,11 @@ def _covered(survey: Survey) -> set[str]:
     headings = {heading for note in survey.woven for heading in prose.headings(note.text)}
     parts = {
         "".join(words[at : at + n])
-        for words in runs
+        for words in survey.each(runs)
         for at in range(len(words))
         for n in range(1, 5)
     }
-    return set(map(_singular, said | headings | parts))
+    return set(map(_singular, survey.each(said | headings | parts)))
 
 
 def _singular(name: str) -> str:

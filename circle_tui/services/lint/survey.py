@@ -2,10 +2,13 @@
 
 import posixpath
 import re
+from asyncio import CancelledError
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from threading import Event
+from typing import NamedTuple, TypeVar
 
 from circle_tui.checks import front_matter, prose, text, wikilinks
 from circle_tui.checks.content import text_of
@@ -14,6 +17,8 @@ from circle_tui.search.tokens import fold
 from circle_tui.store import items
 from circle_tui.store.db import Db
 from circle_tui.store.items import Item
+
+T = TypeVar("T")
 
 # With more unlinked notes than this, and fewer linked ones, a folder is a collection of pages.
 MOST_UNLINKED = 20
@@ -81,12 +86,12 @@ class Page:
 class Survey:
     """`woven` are the pages among which a missing link means something."""
 
-    def __init__(self, db: Db, everywhere: bool) -> None:
-        self.db = db
+    def __init__(self, db: Db, everywhere: bool, unwanted: Event) -> None:
+        self.db, self._unwanted = db, unwanted
         wanted = "i.live AND i.kind IN ('note', 'entry')"
         found = sorted(items.select(db, wanted), key=lambda i: (i.path, i.title, i.id))
         excerpts = set(db.column("SELECT note FROM excerpts"))
-        everything = {item.id: Page(db, item) for item in found}
+        everything = {item.id: Page(db, item) for item in self.each(found)}
         self.pages = [page for id, page in everything.items() if id not in excerpts]
         self._called: dict[str, dict[str, Page]] = defaultdict(dict)
         for page in everything.values():
@@ -95,7 +100,7 @@ class Survey:
                 self._called[_ending(page.item.path)][page.item.path] = page
         self._meant: dict[tuple[str, str], Page | None] = {}
         self.broken: list[Link] = []
-        for page in self.pages:
+        for page in self.each(self.pages):
             self._follow(page)
         for cited, entry in db.run("SELECT cited, entry FROM citations"):
             if cited in everything and entry in everything:
@@ -109,6 +114,13 @@ class Survey:
             if page.in_use and page.is_markdown
             if not (page.is_note and page.top in self.collections)
         ]
+
+    def each(self, many: Iterable[T]) -> Iterator[T]:
+        """For a long loop, which ends the whole survey once nobody waits for it."""
+        for one in many:
+            if self._unwanted.is_set():
+                raise CancelledError
+            yield one
 
     def called(self, target: str) -> list[Page]:
         """Some of the notes with the name that `target` ends in, wherever they are."""
