@@ -1,18 +1,20 @@
 """docs/limits.md says what the code does."""
 
+import json
 import re
 from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
 
+from circle_tui.checks import jsonc
 from circle_tui.checks.runs.submissions import Review
 from circle_tui.errors import CircleError
 from circle_tui.format.wire import Limits
 from circle_tui.hub.team.search import Search
-from circle_tui.services import edits
+from circle_tui.services import edits, entries, settings
 from circle_tui.store.rules import MAX_DEPTH
-from tests.support import do, paths
+from tests.support import do, note, paths
 
 # In the order of the page.
 CONSTANTS = {
@@ -96,3 +98,17 @@ async def test_folders_go_no_deeper_than_the_limit_by_making_or_by_moving(home):
     with pytest.raises(CircleError, match="levels deep"):
         await do(home, edits.move, "/a", "/b/")
     assert await paths(home) == before
+
+
+async def test_a_note_too_large_to_quote_says_so(home, monkeypatch):
+    monkeypatch.setattr(entries, "MAX_PARSED_BYTES", 5)
+    await note(home, "/long.md", "hello there")
+    with pytest.raises(CircleError, match="cannot be quoted"):
+        await do(home, entries.add, "A greeting.", source="/long.md", quote="hello")
+
+
+def test_a_number_of_thousands_of_digits_is_a_mistake_like_any_other(tmp_path):
+    with pytest.raises(json.JSONDecodeError, match="line 2"):
+        jsonc.loads('{"a": 1,\n"b": ' + "1" * 5000 + "}")
+    (tmp_path / "settings.toml").write_text("catalog_tokens = " + "1" * 5000)
+    assert settings.load(tmp_path) == settings.Settings()

@@ -12,7 +12,7 @@ from circle_tui.checks.marks import Marks
 from circle_tui.checks.parsers import MAX_PARSED_BYTES, TEXT_PARSER
 from circle_tui.errors import CircleError
 from circle_tui.format.kinds import CONTENT_KINDS as CONTENT_KINDS
-from circle_tui.format.kinds import Kind
+from circle_tui.format.kinds import MIB, Kind
 from circle_tui.format.objects import Load, Obj, blob, note_bytes, revision
 from circle_tui.i18n import _
 from circle_tui.search import spans

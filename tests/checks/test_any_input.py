@@ -1,4 +1,4 @@
-"""Our own parsers on any arrangement of their syntax. FUZZ_EXAMPLES=20000 makes a long run of it."""
+"""Our own parsers on any arrangement of their syntax. FUZZ_EXAMPLES=20000 makes a long run."""
 
 import json
 import os
@@ -61,8 +61,8 @@ SECRETS = made_of(
     *" \n=:\"'<>/@\\a备", "password", "Bearer ", "BEGIN ", "PRIVATE KEY", "%41", "&#", "x1"
 )
 TIMES = made_of(
-    *" -/019月年日天周前上个两٣", "2024", "2099", "999", "last ", "past ", " ago", " years", " days", "in ",
-    "may", "sept", "十二", "最近", "去年", "31",
+    *" -/019月年日天周前上个两٣", "2024", "2099", "999", "last ", "past ", " ago",
+    " years", " days", "in ", "may", "sept", "十二", "最近", "去年", "31",
 )  # fmt: skip
 anything = st.recursive(
     st.none() | st.integers() | st.sampled_from(["user", "text", "message", "completed", "\ud800"]),

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from circle_tui.checks import front_matter
-from circle_tui.checks.parsers.blocks import Blocks
+from circle_tui.checks.parsers.blocks import Block, Blocks
 from circle_tui.checks.runs import values
 from circle_tui.i18n import _
 
@@ -52,15 +52,20 @@ def _line(index: int) -> str:
 def _sections(text: str, level: int) -> Iterator[Piece]:
     end = front_matter.read(text).end
     lines = ("\n" * text.count("\n", 0, end) + text[end:]).split("\n")
-    blocks = list(Blocks(lines))
-    opening = [n for n, block in enumerate(blocks) if n == 0 or 0 < block.level <= level]
-    for first, after in zip(opening, [*opening[1:], len(blocks)], strict=False):
-        head, last = blocks[first], after == len(blocks)
+
+    def section(head: Block, stop: int | None) -> Piece:
+        body = "\n".join(lines[head.start : stop]).rstrip()
+        return Piece(head.title if head.level else lines[head.start], _line(head.start), body)
+
+    head, alone = None, True
+    for block in Blocks(lines):  # one at a time, since the caller stops at too many
+        opens = head is None or 0 < block.level <= level
         # A heading that only introduces deeper ones has nothing to judge.
-        if not last and after == first + 1 and 0 < head.level < blocks[after].level:
-            continue
-        body = "\n".join(lines[head.start : None if last else blocks[after].start]).rstrip()
-        yield Piece(head.title if head.level else lines[head.start], _line(head.start), body)
+        if opens and head and not (alone and 0 < head.level < block.level):
+            yield section(head, block.start)
+        head, alone = block if opens else head, opens
+    if head:
+        yield section(head, None)
 
 
 def _lines(text: str) -> Iterator[Piece]:
