@@ -34,6 +34,7 @@ class _Server(wire.Reply):
     token_endpoint: str
     revocation_endpoint: str = ""
     grant_types_supported: list[str] = Field(default_factory=list)
+    authorization_response_iss_parameter_supported: bool = False
 
 
 class _Registered(wire.Reply):
@@ -58,7 +59,7 @@ class Authorization(NamedTuple):
     redirect_uri: str
     state: str
     verifier: str
-    server: str
+    server: _Server
     issuer: Issuer
 
 
@@ -67,6 +68,7 @@ async def authorize(hub: HubClient, redirect_uri: str, label: str) -> Authorizat
     refreshes = ["refresh_token"] if "refresh_token" in server.grant_types_supported else []
     client = {
         "client_name": label,
+        "application_type": "native",  # a server may refuse a web client's loopback address
         "redirect_uris": [redirect_uri],
         "grant_types": ["authorization_code", *refreshes],
         "response_types": ["code"],
@@ -89,7 +91,7 @@ async def authorize(hub: HubClient, redirect_uri: str, label: str) -> Authorizat
     issuer = Issuer(
         registered.client_id, resource, server.token_endpoint, server.revocation_endpoint
     )
-    return Authorization(address, redirect_uri, state, verifier, server.issuer, issuer)
+    return Authorization(address, redirect_uri, state, verifier, server, issuer)
 
 
 async def redeem(hub: HubClient, asked: Authorization, answer: dict[str, str]) -> Credential:
@@ -97,8 +99,10 @@ async def redeem(hub: HubClient, asked: Authorization, answer: dict[str, str]) -
     again = _("Start signing in again.")
     if answer.get("error") == "access_denied":
         raise CircleError("denied", _("Access was denied, so nothing was changed."), again)
-    issued = None
-    if "code" in answer and answer.get("iss", asked.server) == asked.server:
+    issued, server = None, asked.server
+    # RFC 9207: a server that says it names itself in its answers must do so.
+    unnamed = None if server.authorization_response_iss_parameter_supported else server.issuer
+    if "code" in answer and answer.get("iss", unnamed) == server.issuer:
         issued = await _trade(
             hub,
             asked.issuer,

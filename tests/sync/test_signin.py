@@ -101,6 +101,27 @@ async def test_a_denial_is_reported(home, hub):
     assert await code_of(offered(hub, signin.begin(home, HUB_URL), choice="deny")) == "denied"
 
 
+@pytest.mark.parametrize("promised", [True, False])
+async def test_an_answer_may_lack_its_issuer_only_if_none_was_promised(home, hub, promised):
+    async def promising(route, request, send):
+        if route == "oauth-authorization-server":
+            named = json.loads(await (await send(request)).aread())
+            named["authorization_response_iss_parameter_supported"] = promised
+            return httpx.Response(200, json=named)
+
+    wire = Wire(home, hub, promising)
+    async with await signin.begin(home, HUB_URL) as attempt:
+        back = httpx.URL(await Visitor(hub.app).answer(attempt.address, "me"))
+        pasted = attempt.paste(str(back.copy_remove_param("iss")))
+        if promised:
+            assert await code_of(pasted) == "sign_in_failed"
+        else:
+            assert "Account: me" in (await pasted).description
+    assert ("token" in wire.routes) is not promised
+    [registration] = [each for each in wire.requests if each.url.path == "/oauth/register"]
+    assert json.loads(registration.content)["application_type"] == "native"
+
+
 async def test_a_hub_with_only_tokens_says_so(home, tmp_path):
     with closing(Hub(tmp_path / "plain", settings=Settings(capabilities=frozenset()))) as plain:
         Wire(home, plain)
