@@ -15,6 +15,7 @@ from sqlalchemy.dialects.postgresql.pg8000 import PGDialect_pg8000
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 
+OLDEST = 13  # for xid8
 CONNECT_SECONDS = 10
 # Some transaction is nearly always open, so a scrub that never waited would seldom succeed.
 LEAST_WAIT_SECONDS = 1.5
@@ -117,7 +118,10 @@ class Postgres:
         """That is for whoever runs the server."""
 
     def adopt(self) -> None:
-        """Each connection brings its own settings."""
+        """Each connection brings its own settings. An older server would fail only at a purge."""
+        if (self.engine.dialect.server_version_info or ()) < (OLDEST,):
+            message = _("The Hub needs PostgreSQL {n} or later.").format(n=OLDEST)
+            raise CircleError("HUB_DATABASE_UNSUPPORTED", message, _("Upgrade the server."))
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
@@ -173,7 +177,10 @@ def _way_in(url: sa.URL) -> dict[str, Any]:
     mode = options.pop("sslmode", "disable" if local and not authority else "verify-full")
     if options or mode not in ("disable", "require", "verify-full") or not url.username:
         raise ValueError
-    tls = ssl.create_default_context(cafile=authority) if mode == "verify-full" else None
+    tls = None
+    if mode == "verify-full" or (mode == "require" and authority):
+        tls = ssl.create_default_context(cafile=authority)
+        tls.check_hostname = mode == "verify-full"
     socket = {"unix_sock": f"{folder}/.s.PGSQL.{url.port or 5432}"} if folder else {}
     return {"ssl_context": tls or mode == "require", **socket}
 

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from circle_tui import sqlite
+
 _SETUP = (
     "synchronous = FULL",
     "foreign_keys = ON",
@@ -21,6 +23,7 @@ class Sqlite:
     begin_reading = "BEGIN"
 
     def __init__(self, data: Path, path: Path, connections: int, busy_seconds: float) -> None:
+        sqlite.require()
         self.name = str(path)
         self._data = data
         self._path = path

@@ -1,12 +1,13 @@
 """An open home, and how a plain function over a transaction becomes an async service."""
 
-import os
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from functools import wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from circle_tui import sqlite
+from circle_tui.services.paths import expanded
 from circle_tui.store.db import Db
 from circle_tui.store.file import Store
 from circle_tui.sync.tokens import Tokens
@@ -33,13 +34,14 @@ def locate(folder: Path | None = None, profile: str | None = None) -> Path:
         import platformdirs
 
         folder = platformdirs.user_data_path("circle", appauthor=False)
-    folder = Path(os.path.expanduser(folder)).absolute()  # noqa: PTH111 (pathlib fails on `~x`)
+    folder = expanded(folder).absolute()
     return folder / "profiles" / profile if profile else folder
 
 
 @asynccontextmanager
 async def open_home(path: Path | None = None) -> AsyncIterator[Home]:
     """The home at `path`, or the person's default one; made if it is not there yet."""
+    sqlite.require("FTS5", "JSON")
     home = Home(locate(path))
     try:
         await home.store.open()
