@@ -5,7 +5,10 @@ They are files rather than rows so that removing one leaves no copy in the store
 
 import asyncio
 import json
-from contextlib import suppress
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +17,7 @@ from circle_tui.checks.credentials import scan_text
 from circle_tui.checks.credentials.masking import masked
 from circle_tui.format.canonical import sha256
 from circle_tui.i18n import _
-from circle_tui.services import files
+from circle_tui.services import files, locks
 
 PAUSE_SECONDS = 0.3
 
@@ -22,7 +25,8 @@ PAUSE_SECONDS = 0.3
 class Draft(NamedTuple):
     """`about` is the same whenever the same thing is opened, which the command `reopen` does.
 
-    `typed` has each field's text, and `first` what each held before the typing.
+    `typed` has each field's text, and `first` what each held before the typing. `typist`
+    names the lock that the app it was typed in holds for as long as it runs.
     """
 
     id: str
@@ -32,6 +36,7 @@ class Draft(NamedTuple):
     reopen: str
     typed: list[str]
     first: list[str]
+    typist: str = ""
 
     def over(self, now: list[str]) -> list[str]:
         """The typing, merged with whatever the fields have come to hold since."""
@@ -46,6 +51,7 @@ class Drafts:
         self._due: dict[str, Draft | None] = {}
         self._incomplete: dict[str, Draft] = {}  # as typed, where the file has less
         self._writing = asyncio.Lock()
+        self._home, self._typist, self._holding = home, "", ExitStack()
 
     def put(self, draft: Draft) -> None:
         self._due[draft.id] = draft if draft.typed != draft.first else None
@@ -54,9 +60,10 @@ class Drafts:
         self._due[id] = None
 
     async def run(self) -> None:
-        while True:
-            await asyncio.sleep(PAUSE_SECONDS)
-            await self.flush()
+        with self._holding:
+            while True:
+                await asyncio.sleep(PAUSE_SECONDS)
+                await self.flush()
 
     async def flush(self) -> bool:
         """Whether all the typing is kept: none held a credential, and the disk took it."""
@@ -67,7 +74,7 @@ class Drafts:
         return not self._incomplete
 
     async def kept(self) -> list[Draft]:
-        """The latest first."""
+        """The latest first, without those of another app that is still running."""
         await self.flush()
         return await asyncio.to_thread(self._read)
 
@@ -86,20 +93,40 @@ class Drafts:
                 if (clean := _without_credentials(draft)).typed != draft.typed:
                     self._incomplete[id] = draft
                 self._folder.mkdir(0o700, exist_ok=True)
+                clean = clean._replace(typist=self._signed())
                 files.replace(self._folder / f"{id}.json", json.dumps(clean).encode(), 0o600)
             except OSError:
                 if draft:
                     self._incomplete[id] = draft
 
-    def _read(self) -> list[Draft]:
+    def _signed(self) -> str:
+        if not self._typist:
+            name = f"typist-{secrets.token_hex(8)}"
+            self._holding.enter_context(self._lock(name))
+            self._typist = name
+        return self._typist
 
+    @contextmanager
+    def _lock(self, typist: str) -> Iterator[bool]:
+        with ExitStack() as after, locks.try_hold(self._home, typist) as free:
+            if free:  # no app takes that name again
+                after.callback((self._home / "locks" / typist).unlink, missing_ok=True)
+            yield free
+
+    def _in_use_elsewhere(self, draft: Draft) -> bool:
+        if draft.typist == self._typist or not re.fullmatch(r"typist-\w+", draft.typist):
+            return False
+        with self._lock(draft.typist) as free:
+            return not free
+
+    def _read(self) -> list[Draft]:
         found = []
         for path in self._folder.glob("*.json"):
             from pydantic import TypeAdapter  # most starts find none, and need not load it
 
             with suppress(OSError, ValueError):
                 draft = TypeAdapter(Draft).validate_python(json.loads(path.read_bytes()))
-                if len(draft.typed) == len(draft.first):
+                if len(draft.typed) == len(draft.first) and not self._in_use_elsewhere(draft):
                     found.append(draft._replace(id=path.stem))
         return sorted(found, key=lambda draft: -draft.at)
 

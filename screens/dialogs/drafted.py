@@ -88,6 +88,7 @@ class Drafted(Dialog[T]):
         if choice == "resume":
             self.start, self.outdated = self.resumed(draft), draft.first != self.first
             self._draft = self._draft._replace(id=draft.id)
+            app.drafts.put(draft)  # it is this app's from now on
         elif choice == "discard":
             app.drafts.drop(draft.id)
 

@@ -1,5 +1,6 @@
 """What the person types is kept, arrives whole and shows literally."""
 
+import asyncio
 import re
 
 from rich.cells import cell_len
@@ -8,6 +9,7 @@ from textual import events
 from circle_tui.screens.app import PAGES
 from circle_tui.screens.pasting import WholePastes
 from circle_tui.services import edits, entries, proposals
+from circle_tui.services.drafts import Draft, Drafts
 from tests.scripted_agent import scripted
 from tests.support import (
     delete,
@@ -59,6 +61,18 @@ async def test_a_draft_outlives_a_quit_and_a_change_under_it(home, using):
         await person.type("\x13y")
     assert await text_of(home, "/b.md") == "my one\r\ntwo\r\nthree\r\nfour\r\n"
     assert not stored(home)
+
+
+async def test_a_draft_is_offered_only_once_its_app_has_gone(home):
+    first, second = Drafts(home.path), Drafts(home.path)
+    running = asyncio.create_task(first.run())
+    first.put(Draft("d", 1, "about", "Edit", "", ["typed"], [""]))
+    assert len(await first.kept()) == 1
+    assert not await second.kept()
+    running.cancel()
+    await asyncio.wait([running])
+    assert [draft.typed for draft in await second.kept()] == [["typed"]]
+    assert not list((home.path / "locks").glob("typist-*"))
 
 
 async def test_forms_and_chats_are_offered_back_and_secrets_are_not_kept(home, using, tmp_path):
