@@ -106,13 +106,13 @@ async def status_with(home: Home, worker: Worker) -> Status:
 @reads
 def details(db: Db, limit: int = 50) -> Details:
     if not ledger.binding(db):
-        return Details([], [], activity.latest(db, limit))
+        return Details([], [], activity.latest(db, limit, jobs=False))
     waiting = items.select(db, f"i.id IN (SELECT item FROM {ledger.READY} LIMIT ?)", limit)
     refused = db.run("SELECT item, reason FROM set_aside LIMIT ?", limit).fetchall()
     return Details(
         sorted(waiting, key=lambda item: item.path),
         [SetAside(items.by_id(db, item), reason) for item, reason in refused],
-        activity.latest(db, limit),
+        activity.latest(db, limit, jobs=False),
     )
 
 
@@ -162,7 +162,7 @@ async def watch(home: Home) -> AsyncIterator[tuple[Status, list[Activity]]]:
 
 def _since(db: Db, seen: list[Activity]) -> list[Activity]:
     """Newest first, as `seen` is."""
-    return [a for a in activity.latest(db, 50) if not seen or a.n > seen[0].n]
+    return [a for a in activity.latest(db, 50, jobs=False) if not seen or a.n > seen[0].n]
 
 
 def worker(home: Home) -> Worker:

@@ -8,7 +8,7 @@ KEPT = 500
 
 
 class Activity(NamedTuple):
-    """`topic` is `sync` for a transfer, and `repair` for something the person should know."""
+    """`topic` is `sync` for a transfer, `repair` for what sync mended, or `job`."""
 
     n: int
     at: float
@@ -21,7 +21,6 @@ def record(db: Db, at: float, topic: str, text: str) -> None:
     db.run("DELETE FROM activity WHERE n <= ? - ?", n, KEPT)
 
 
-def latest(db: Db, limit: int) -> list[Activity]:
-    return [
-        Activity(*row) for row in db.run("SELECT * FROM activity ORDER BY n DESC LIMIT ?", limit)
-    ]
+def latest(db: Db, limit: int, *, jobs: bool = True) -> list[Activity]:
+    sql = "SELECT * FROM activity WHERE ? OR topic != 'job' ORDER BY n DESC LIMIT ?"
+    return [Activity(*row) for row in db.run(sql, jobs, limit)]
