@@ -43,6 +43,7 @@ from circle_tui.services import (
     sync,
 )
 from circle_tui.styles import theme
+from circle_tui.styles.sheet import Sheet
 
 __all__ = ["CircleApp", "flows"]
 
@@ -86,6 +87,7 @@ class CircleApp(Shell):
             self.register_theme(each)
         self._pages: set[Page] = set()
         self.apply_settings()
+        self.stylesheet = Sheet(variables=self.get_css_variables())
         self._worker = sync.worker(home)
         self._generation: int | None = None
 
@@ -94,24 +96,37 @@ class CircleApp(Shell):
         keymap, wrong = keys.keymap(chosen.keys, self.key_tables()) if chosen.keys else ({}, {})
         self.mistakes += [settings.mistake_in(self.home.path, *each) for each in wrong.items()]
         self.set_keymap(keymap)
+        self._moved_keys = keymap
         if self.theme != (colours := theme.THEMES[chosen.theme]).name:
             self.theme = colours.name
             self.console.push_theme(theme.text_styles(colours))
             if self.no_color:
                 self.console.push_theme(theme.WITHOUT_COLOUR)
-            self._recolour()
+        self._redraw()
 
-    def _recolour(self) -> None:
-        """Text that is already laid out holds the colours it was given."""
+    def _redraw(self) -> None:
+        """Text that is already laid out holds the colours and keys it was given."""
         for screen in self._pages:
             for reader in screen.query(Reader):
                 reader.lay_out_again()
             for static in screen.query(Static):
                 static.update(static.content)
 
+    def key_of(self, action: str) -> str:
+        every = (each for table in self.key_tables() for each in table if isinstance(each, Binding))
+        default = next((each.key for each in every if each.id == action), action)
+        first = self._moved_keys.get(action, default).partition(",")[0]
+        return self.get_key_display(Binding(first, ""))
+
     @classmethod
     def key_tables(cls) -> list[list[BindingType]]:
-        return [[*page.BINDINGS, *cls.BINDINGS] for page in PAGES]
+        return [
+            [
+                *(b for kind in page.__mro__ if issubclass(kind, Page) for b in kind.BINDINGS),
+                *cls.BINDINGS,
+            ]
+            for page in PAGES
+        ]
 
     def on_mount(self) -> None:
         self.mode_change_signal.subscribe(self, lambda _mode: self._pages.add(self.page))

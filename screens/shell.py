@@ -94,6 +94,10 @@ class Shell(PacedApp):
     def apply_settings(self) -> None:
         raise NotImplementedError
 
+    def key_of(self, action: str) -> str:
+        """As shown. What is not the id of an action is taken as a key that cannot be moved."""
+        raise NotImplementedError
+
     @classmethod
     def key_tables(cls) -> list[list[BindingType]]:
         """For each page, the bindings that work together on it."""

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from typing import TYPE_CHECKING, cast
 
 from rich.cells import set_cell_size
 from rich.table import Column, Table
 from rich.text import Text
+from textual._context import active_app
 
 from circle_tui.checks.text import printable
 from circle_tui.errors import CircleError
@@ -17,6 +19,9 @@ from circle_tui.services.drops import Trend
 from circle_tui.services.naming import ACTIONS as ACTIONS
 from circle_tui.services.naming import word
 from circle_tui.services.search import Hit
+
+if TYPE_CHECKING:
+    from circle_tui.screens.shell import Shell
 
 # Each state has a sign of its own, so that none is told by colour alone.
 _STATUS = {
@@ -99,7 +104,10 @@ def matched(hit: Hit) -> Text:
     heading = len(text) - len(text.lstrip("# "))
     body = heading + len(title) if text.startswith(title, heading) else 0  # the title is in view
     # The list is narrow, so the line starts just before the first match.
-    start = max(next((at for at, _end in hit.snippet.marks if at >= body), 0) - 10, body)
+    first = next((at for at, _end in hit.snippet.marks if at >= body), 0)
+    start = max(first - 10, body)
+    if start > body:  # and with a whole word, in a script that spaces them
+        start = text.find(" ", start - 1, first) + 1 or start
     return Text.assemble(("…" * (start > body), "muted"), found[start:])
 
 
@@ -117,13 +125,18 @@ def logged(entry: Activity) -> Table:
     return row
 
 
-def keyed(key: str, does: str) -> Text:
-    return Text.assemble((key, "key"), "  ", does)
+def key(action: str) -> str:
+    """The key that the person has for an action, which is named as in the settings."""
+    return cast("Shell", active_app.get()).key_of(action)
 
 
-def vacant(state: str, purpose: str, *keys: tuple[str, str]) -> Text:
-    """For an empty list: what belongs in it, and the keys that fill it."""
-    lines = [Text(state, "bold"), Text(purpose, "muted"), Text(), *(keyed(*each) for each in keys)]
+def keyed(action: str, does: str) -> Text:
+    return Text.assemble((key(action), "key"), "  ", does)
+
+
+def vacant(state: str, purpose: str, *ways: tuple[str, str]) -> Text:
+    """For an empty list: what belongs in it, and the actions that fill it."""
+    lines = [Text(state, "bold"), Text(purpose, "muted"), Text(), *(keyed(*each) for each in ways)]
     return Text("\n").join(lines)
 
 

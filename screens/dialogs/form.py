@@ -52,7 +52,7 @@ class Form(Drafted[T]):
     def body(self) -> ComposeResult:
         for field, start in zip(self._fields, self.start, strict=True):
             yield Static(words.plain(field.label), classes="label")
-            yield Input(
+            yield (_PathInput if field.completes else Input)(
                 start,
                 field.hint,
                 password=field.secret,
@@ -88,6 +88,23 @@ class Form(Drafted[T]):
             for field, first, typed in zip(self._fields, self.first, self.typed, strict=True)
         ]
         self.attempt(lambda: self._submit(*values))
+
+
+class _PathInput(Input):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("tab", "complete", _("Complete"))]
+
+    def action_complete(self) -> None:
+        """With no name to finish, Tab moves on as it does elsewhere."""
+
+        async def complete(typed: str) -> None:
+            found = typed and self.suggester and await self.suggester.get_suggestion(typed)
+            if found and found.removesuffix("/") != typed:
+                self.value = found
+                self.action_end()
+            else:
+                self.screen.focus_next()
+
+        shell(self).work(complete, self.value)
 
 
 class _Paths(Suggester):

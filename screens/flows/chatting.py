@@ -97,7 +97,7 @@ async def send(app: Shell, page: SessionsPage) -> None:
         if await answer(app, report.job, text):
             page.composer.clear()
     elif held and held.working:
-        app.say(_("It is still answering. Ctrl+G stops it."))
+        app.say(_("It is still answering. {key} stops it.").format(key=words.key("session cancel")))
     elif text.strip():
         held = await opened(app, page)
         held.chat.check(text)

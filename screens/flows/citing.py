@@ -84,5 +84,5 @@ async def back(app: Shell, _rest: str) -> None:
 
 @command("knowledge address", _("[PATH]"), _("Copy the address of this version"), "item")
 async def copy_address(app: Shell, ref: str) -> None:
-    app.copy_to_clipboard(copied := address(await subject(app, ref)))
-    app.say(_("Copied {address}").format(address=copied))
+    app.copy_to_clipboard(address(item := await subject(app, ref)))
+    app.say(_("Copied the address of {item}").format(item=item.label))

@@ -94,5 +94,9 @@ def _path(typed: str) -> Path:
 
 
 def _listed(summary: str, files: Iterable[tuple[object, str]]) -> list[Block]:
-    lines = (words.dotted(words.line(str(path)), reason) for path, reason in files)
-    return [block(Text(summary)), block(), *map(block, lines)]
+    """Each reason once, above its files."""
+    by_reason: dict[str, list[Block]] = {}
+    for path, reason in files:
+        heading = [block(), block(words.line(reason, "warn"))] if reason else [block()]
+        by_reason.setdefault(reason, heading).append(block(words.line(f"  {path}")))
+    return [block(Text(summary)), *(each for group in by_reason.values() for each in group)]

@@ -124,7 +124,8 @@ async def dispute(app: Shell, _rest: str) -> None:
     view = _page(app).remote
     if len(over := list(view.marked.values())) < 2:
         message = _("A dispute is over two or more team entries.")
-        raise CircleError("usage", message, _("Mark them with Space first."))
+        how = _("Mark them with {key} first.").format(key=words.key("team mark"))
+        raise CircleError("usage", message, how)
     fields = [Field(_("How do they disagree?"))]
     if await app.ask(Form(_("Dispute"), fields, lambda why: _do(app, tending.dispute(over, why)))):
         view.marked.clear()

@@ -84,7 +84,11 @@ def _editable(item: Item) -> Item:
     edits.check_editable(item)
     if not item.live:
         message = _("{item} is in the trash.").format(item=item.label)
-        raise CircleError("deleted", message, _("Press R to restore it."))
+        raise CircleError(
+            "deleted",
+            message,
+            _("Press {key} to restore it.").format(key=words.key("knowledge restore")),
+        )
     return item
 
 

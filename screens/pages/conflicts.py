@@ -54,6 +54,7 @@ class ConflictsPage(ReaderPage[Item]):
 
     async def load(self) -> None:
         self.items.show(await conflicts.waiting(shell(self).home))
+        self.set_class(bool(self.items.rows), "-stacked")
         await self.show_selected()
 
     async def show_selected(self) -> None:

@@ -100,11 +100,16 @@ class HealthPage(ReaderPage[Row]):
         self.listing.border_subtitle = _("Checking…")
         while self._outdated:
             self._outdated = False
+            self._health = await health.check(app.home, app.project)
+            if not self._report:  # lint reads every note, and recall need not wait for that
+                self._report = lint.Report([], {}, [])
+                self.items.show([Row(None)])
+                await self.show_selected()
             try:
                 report = await lint.run(app.home, app.project, everywhere=self._everywhere)
             except CircleError as error:
                 report = lint.Report([], {}, [str(error)])
-            self._report, self._health = report, await health.check(app.home, app.project)
+            self._report = report
             rows = [Row(None)]
             for found in map(report.of, lint.KINDS):
                 rows += [Row(each, n, len(found)) for n, each in enumerate(found, 1)]
@@ -159,7 +164,14 @@ class HealthPage(ReaderPage[Row]):
             lines.append(Text("  " + _("… and {n:,} more").format(n=more), "muted"))
         blocks = list(map(block, lines))
         if finding.fix:
-            blocks += [block(), block(Text.assemble(("f ", "key"), words.line(finding.fix.label)))]
+            blocks += [
+                block(),
+                block(
+                    Text.assemble(
+                        (words.key("health fix"), "key"), " ", words.line(finding.fix.label)
+                    )
+                ),
+            ]
         if finding.fix and finding.fix.plan:
             home = shell(self).home
             try:

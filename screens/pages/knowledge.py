@@ -255,15 +255,15 @@ class KnowledgePage(ScopedPage):
 
 def _vacant(searching: bool, in_trash: bool) -> Text:
     if searching:
-        clear = "esc", _("Clear the search and its filters")
+        clear = "escape", _("Clear the search and its filters")
         return words.vacant(_("Nothing matches."), _("Try fewer words, or other ones."), clear)
     if in_trash:
         return words.vacant(_("The trash is empty."), _("What you delete can be restored here."))
     return words.vacant(
         _("Nothing here."),
         _("Notes belong here, and the entries that quote them."),
-        ("n", _("Write a note")),
-        ("i", _("Import a folder")),
+        ("knowledge new", _("Write a note")),
+        ("knowledge import", _("Import a folder")),
     )
 
 

@@ -48,12 +48,6 @@ class MemoryPage(ScopedPage):
         super().__init__(Places(_("Scope"), MINE))
         self._team = context.TeamMemory()
         self.items: Rows[Item] = Rows(self._row, lambda item: item.id, lines=2, id="items")
-        self.items.empty = words.vacant(
-            _("No memories yet."),
-            _("A memory is a standing instruction that every agent starts with."),
-            ("n", _("Write one")),
-            ("i", _("Copy in a file, such as AGENTS.md")),
-        )
         self._usage = Static(id="usage")
         self._weights: dict[str, int] = {}
 
@@ -71,6 +65,12 @@ class MemoryPage(ScopedPage):
         return restores and super().offers(command)
 
     async def load(self) -> None:
+        self.items.empty = words.vacant(
+            _("No memories yet."),
+            _("A memory is a standing instruction that every agent starts with."),
+            ("memory write", _("Write one")),
+            ("memory import", _("Copy in a file, such as AGENTS.md")),
+        )
         self.places.set_folders([], bound=self.bound)
         self.places.display = self.bound
         if self.show_scope():

@@ -41,13 +41,13 @@ class ReviewPage(ReaderPage[Waiting]):
         self.shown: Proposal | None = None
         self._marked: set[int] = set()
         self.listing.border_title = _("Waiting")
+
+    async def load(self) -> None:
         self.items.empty = words.vacant(
             _("✓ Nothing is waiting."),
             _("What an agent wants to remember waits here for your yes."),
-            ("A", _("Connect an agent")),
+            ("setup", _("Connect an agent")),
         )
-
-    async def load(self) -> None:
         self.items.show(await proposals.waiting(shell(self).home))
         self._marked &= {waiting.id for waiting in self.items.rows}
         await self.show_selected()

@@ -22,7 +22,7 @@ class ScopedPage(ItemsPage):
 
     HOLDS: ClassVar[Literal["knowledge", "memory"]]
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("z", "fold", _("Unfold or fold long quotations"), show=False)
+        Binding("z", "fold", _("Unfold or fold long quotations"), show=False, id="fold")
     ]
 
     def __init__(self, places: Places) -> None:

@@ -274,5 +274,5 @@ def _purpose() -> Text:
         "Talk to the agents that you already have. They start with your memory, can search"
         " Circle, and only ever propose what it should keep."
     )
-    keys = [("n", _("Chat with one")), ("N", _("Give several the same task"))]
+    keys = [("session new", _("Chat with one")), ("session group", _("Give several the same task"))]
     return words.vacant(_("No sessions yet."), about, *keys)

@@ -48,6 +48,7 @@ class Row(NamedTuple):
 
 class SettingsPage(ListPage):
     NAME = "settings"
+    DEFAULT_CLASSES = "-stacked"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter,e", "change", _("Change"), priority=True),
         Binding("d,delete", "reset", _("Back to the default")),

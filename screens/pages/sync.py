@@ -23,9 +23,9 @@ BAR = 30
 DEVICES_SECONDS = 60  # for which the Hub's list of them is taken as it is
 _NEED_A_HUB = ("sync", "login", "mode", "disconnect")
 _KEYS = {
-    "login_required": _("Press l to sign in."),
-    "local_only": _("Press m to keep a copy on the Hub again."),
-    "paused": _("Press m to upload to the Hub as it now is, or l to sign in."),
+    "login_required": _("Press {login} to sign in."),
+    "local_only": _("Press {mode} to keep a copy on the Hub again."),
+    "paused": _("Press {mode} to upload to the Hub as it now is, or {login} to sign in."),
 }
 
 
@@ -108,7 +108,8 @@ def _standing(status: sync.Status) -> list[Block]:
     if status.problem:
         found.append(block(words.plain(f"{status.problem} {status.next}")))
     if status.state in _KEYS:
-        found.append(block(Text(_KEYS[status.state], "key")))
+        keys = {name: words.key(f"knowledge {name}") for name in ("login", "mode")}
+        found.append(block(Text(_KEYS[status.state].format(**keys), "key")))
     if status.conflicts:
         found.append(block(Text(_("No edit is lost. The Conflicts tab has every version."))))
     if not status.url:
@@ -118,7 +119,7 @@ def _standing(status: sync.Status) -> list[Block]:
             words.dotted(Text("circle hub serve", "markdown.code"), _("starts a Hub")),
             words.dotted(Text("circle hub user add NAME", "markdown.code"), _("gives you a token")),
             Text(),
-            words.keyed("c", _("Connect to a Hub")),
+            words.keyed("knowledge connect", _("Connect to a Hub")),
         ]
         return [*found, *map(block, steps)]
     facts = Table.grid("", "", padding=(0, 2))

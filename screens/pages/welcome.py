@@ -10,6 +10,7 @@ from textual.containers import Vertical
 from textual.widgets import Static
 
 from circle_tui.i18n import _
+from circle_tui.screens import words
 from circle_tui.screens.pages.base import Page, key
 from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets.first_steps import STEPS
@@ -57,4 +58,4 @@ class WelcomePage(Page):
 
 
 def _row(start: Start) -> list[Text]:
-    return [Text.assemble((start.key, "key"), "  ", start.title), Text(f"   {start.why}", "muted")]
+    return [words.keyed(start.command, start.title), Text(f"   {start.why}", "muted")]

@@ -131,9 +131,11 @@ class WorkflowsPage(ReaderPage[Row]):
 def _vacant(skills: bool) -> Text:
     if skills:
         purpose = _("A skill is a folder with a SKILL.md. Circle takes it to your other machines.")
-        return words.vacant(_("No skills yet."), purpose, ("a", _("Add a folder")))
+        return words.vacant(_("No skills yet."), purpose, ("workflow add", _("Add a folder")))
     purpose = _("A workflow says what an acceptable result is. An agent works; Circle checks.")
-    return words.vacant(_("No workflows yet."), purpose, ("a", _("Add one of Circle's, or yours")))
+    return words.vacant(
+        _("No workflows yet."), purpose, ("workflow add", _("Add one of Circle's, or yours"))
+    )
 
 
 def _status(pack: "Pack") -> Text:

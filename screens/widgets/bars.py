@@ -22,7 +22,7 @@ TABS = {
     "health": _("Health"),
     "knowledge conflicts": _("Conflicts"),  # shown only while there are any
 }
-MOST_HINTS = 6
+MOST_HINTS, FEWEST_HINTS = 6, 4  # of a page's own
 _STATES = {
     "synced": ("✓", "good"),
     "pending": ("↑", "warn"),
@@ -117,18 +117,21 @@ class Hints(Widget):
             return line(message, "good")
         shown: dict[str, ActiveBinding] = {}
         for active in self.screen.active_bindings.values():
-            if active.binding.show and active.enabled:
+            if (active.binding.show or self._leads_back(active)) and active.enabled:
                 shown.setdefault(active.binding.action, active)
-        hints = [
-            (active.node is self.app, self._hint(active.binding))
-            for active in sorted(shown.values(), key=keys.place)
-        ]
-        # The app's own keys lead to all the others, so the page's last ones give way to them.
-        while (own := [n for n, (everywhere, _hint) in enumerate(hints) if not everywhere]) and (
-            len(own) > MOST_HINTS or sum(h.cell_len + 2 for _app, h in hints) > self.size.width + 2
-        ):
-            del hints[own[-1]]
-        return Text("  ").join(hint for _app, hint in hints)
+        ordered = sorted(shown.values(), key=lambda a: (not self._leads_back(a), keys.place(a)))
+        own = [active.binding for active in ordered if active.node is not self.app][:MOST_HINTS]
+        general = [active.binding for active in ordered if active.node is self.app]
+        # In the order that they give way. Help stays to the last, since it lists all the others.
+        spare = [*own[FEWEST_HINTS:][::-1], *general[:-1], *own[:FEWEST_HINTS][::-1]]
+        hints = {binding: self._hint(binding) for binding in own + general}
+        while spare and sum(hint.cell_len + 2 for hint in hints.values()) > self.size.width + 2:
+            del hints[spare.pop(0)]
+        return Text("  ").join(hints.values())
+
+    def _leads_back(self, active: ActiveBinding) -> bool:
+        """To a list that has made way for its text."""
+        return active.binding.key == "escape" and self.screen.has_class("-narrow", "-reading")
 
     def _hint(self, key: Binding) -> Text:
         hint = Text.assemble((self.app.get_key_display(key), "key"), f" {key.description}")

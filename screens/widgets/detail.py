@@ -117,7 +117,7 @@ class Detail(Vertical):
 
 def _about(item: Item, caveat: str | None) -> Text:
     tags = " ".join(f"#{tag}" for tag in item.tags)
-    sign = words.sign(item).plain if item.lifecycle != "current" else "? "
+    sign = words.sign(item).plain if item.lifecycle != "current" or not item.live else "? "
     told = caveat and words.line(f"{sign}{caveat[:1].upper()}{caveat[1:]}", "warn")
     status = told or words.status(item)
     facts = words.dotted(status, words.when(item.at), words.standing(item), tags)

@@ -5,11 +5,12 @@ from textual.widgets import Static
 
 from circle_tui.i18n import _
 from circle_tui.screens import words
+from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets.bars import clickable
 
 STEPS = {
-    "search": ("s", "knowledge search", _("Search your notes")),
-    "setup": ("A", "setup", _("Connect an agent")),
+    "search": ("knowledge search", _("Search your notes")),
+    "setup": ("setup", _("Connect an agent")),
 }
 
 
@@ -20,10 +21,13 @@ class FirstSteps(Static):
 
     def _show(self, left: frozenset[str]) -> None:
         self.display = bool(left)
+        self.refresh()
+
+    def render(self) -> Text:
         steps = [
-            clickable(words.keyed(key, title), f"app.do({command!r})")
-            if step in left
+            clickable(words.keyed(command, title), f"app.do({command!r})")
+            if step in shell(self).first_steps
             else Text(f"✓ {title}", "good")
-            for step, (key, command, title) in STEPS.items()
+            for step, (command, title) in STEPS.items()
         ]
-        self.update(Text("    ").join([Text(_("Next steps"), "bold"), *steps]))
+        return Text("    ").join([Text(_("Next steps"), "bold"), *steps])

@@ -13,6 +13,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from circle_tui.i18n import _
+from circle_tui.screens import words
 
 # This many lines are laid out at once, so that a dialog around a short text has its true height.
 EAGER_LINES = 80
@@ -151,7 +152,9 @@ class Reader(ScrollView, can_focus=True):
             if n not in self._laid_out:
                 lines = console.render_lines(self._blocks[n].draw(), options)
                 if self.folded and self._blocks[n].is_excerpt and len(lines) > EXCERPT_LINES + 1:
-                    more = _("⋯ {n:,} more lines; z unfolds").format(n=len(lines) - EXCERPT_LINES)
+                    more = _("⋯ {n:,} more lines; {key} unfolds").format(
+                        n=len(lines) - EXCERPT_LINES, key=words.key("fold")
+                    )
                     lines[EXCERPT_LINES:] = console.render_lines(
                         Text(f"  {more}", "muted"), options
                     )

@@ -181,7 +181,9 @@ class RemoteView(Horizontal):
 
 def _vacant(scope: "Scope") -> Text:
     if scope == "team":
-        purpose = _("What members share with the team is listed here. S shares one of your own.")
+        purpose = _(
+            "What members share with the team is listed here. {key} shares one of your own."
+        ).format(key=words.key("knowledge share"))
     else:
         purpose = _("What others open to you is listed here, to read but not to change.")
     return words.vacant(_("Nothing here."), purpose)

@@ -6,6 +6,7 @@ import tomllib
 from circle_tui.screens import app, keys
 from circle_tui.screens.pages.settings import ABOUT
 from circle_tui.services import browse, proposals, sessions, settings
+from circle_tui.store import activity
 from circle_tui.store import sessions as stored
 from tests.support import note
 
@@ -90,6 +91,33 @@ async def test_keys_and_theme_are_changed_and_a_mistake_names_its_line(home, usi
     chosen = {"knowledge edit": "ctrl+e", "knowledge rename": "f2"}
     assert tomllib.loads(file.read_text()) == {"theme": "light", "keys": chosen}
     assert "# mine" in file.read_text()
+
+
+async def test_sentences_name_the_keys_as_they_are_now(home, using):
+    file = home.path / "settings.toml"
+    file.write_text('theme = "pink"\n[keys]\nsetup = "f2"\n"memory write" = "ctrl+n w"\n')
+    async with using(home, size=(80, 24)) as person:
+        assert "f2  Connect an agent" in person.sees
+        await person.type("2")
+        assert "^n  Write one" in person.sees
+        await person.type("1,")
+        assert "line 1" in person.sees  # a narrow terminal shows the mistake too
+        file.write_text('[keys]\nsetup = "f3"\n"knowledge new" = "w"\n"knowledge edit" = "z"\n')
+        await person.type("2,1")
+        assert "f3  Connect an agent" in person.sees and "w  Write a note" in person.sees
+        assert "cannot have the key of `fold`" in person.app.mistakes[0].message
+
+
+async def test_80_columns_keep_the_pages_keys_the_versions_and_a_way_back(machines, using):
+    await machines[0].store.write(activity.record, 1, "job", "A recap: done")
+    async with using(machines[0], size=(80, 24)) as person:
+        assert "s Search  n New note  e Edit  h History  ? Help" in person.sees
+        await person.type("\n")
+        assert "esc Back" in person.sees
+        await person.type("\x1b8")
+        assert all(each in person.sees for each in ("To settle", "a b Keep", "a (this device)"))
+        await person.type("6")
+        assert "Sent" in person.sees and "A recap" not in person.sees
 
 
 async def test_light(machines, using):

@@ -10,10 +10,12 @@ from tests.support import delete, edit, note, paths, secret_line, text_of, write
 
 
 async def test_welcome_leads_to_an_import(home, using, tmp_path):
-    folder = write_files(tmp_path / "my notes", {"a.md": "# Alpha\n", "b.png": b"\x89PNG\0\0\0"})
+    pictures = dict.fromkeys(["b.png", "c.png"], b"\x89PNG\0\0\0")
+    folder = write_files(tmp_path / "my notes", {"a.md": "# Alpha\n", **pictures})
     async with using(home) as person:
         await person.type(f"i{folder}\x13")
-        assert "b.png" in person.sees
+        assert "b.png" in person.sees and "c.png" in person.sees
+        assert person.sees.count("It is binary") == 1
         await person.press("escape")
         assert "Alpha" in person.sees
     assert await text_of(home, "/my notes/a.md") == "# Alpha\n"

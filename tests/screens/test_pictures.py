@@ -30,6 +30,14 @@ PAGES = {
     "conflicts": "8",
     "conflict_clean": "n\n",
     "history": "my/knowledge history /Team/On call.md\n",
+    "team": "\x1b/knowledge team\n",
+    "shared": "/knowledge shared\n",
+    "team_memory": "/memory team\n",
+    "agents": "/agents\n",
+    "settings": ",",
+    "palette": "/",
+    "find": "\x1b/find staging\n",
+    "help": "\x1b1?",
 }
 EMPTY = {"welcome": "", "knowledge": "1", "memory": "2", "workflows": "3", "review": "5"}
 EMPTY |= {"sync": "6", "conflicts": "8"}
@@ -80,11 +88,15 @@ async def close_dialogs(person):
 
 
 @SIZES
-async def test_pages(machines, using, size):
+async def test_pages(machines, using, size, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path / "nothing"))  # no agent is installed
     await demo_work.furnish(machines[0])
     async with using(machines[0], size) as person:
         for name, typed in PAGES.items():
             await person.type(typed)
+            async with asyncio.timeout(20):
+                while "Asking the Hub" in person.sees:
+                    await person.press()
             await person.matches_picture(name)
 
 
@@ -135,7 +147,7 @@ async def test_progress(home, using, monkeypatch):
 async def test_import_report(home, using, tmp_path, monkeypatch):
     monkeypatch.chdir(write_files(tmp_path, {"notes/a.md": "# Alpha\n", "notes/b.md": b"\0\1\0\0"}))
     async with using(home, size=(80, 24)) as person:
-        await person.type("inotes\x13")
+        await person.type("ino\t\x13")
         await person.matches_picture()
 
 
