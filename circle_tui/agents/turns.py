@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Collection
 from typing import Any, Literal, NamedTuple
 
 from circle_tui.checks.credentials.masking import Masker, masked
-from circle_tui.checks.text import printable
+from circle_tui.checks.text import printable, shortened
 
 MAX_TITLE = 500
 MAX_DETAIL = 20_000
@@ -27,7 +27,7 @@ class Update(NamedTuple):
 class Reply(NamedTuple):
     """`stop` is end_turn, cancelled, refusal, max_tokens or max_turn_requests.
 
-    `tokens` is the agent's own count for the turn, or else a quarter of the characters.
+    `tokens` is the agent's own count for the turn, or else an estimate.
     """
 
     text: str
@@ -120,7 +120,7 @@ class Turn:
                 for each in _objects(params.get("options"))
                 if "optionId" in each
             ],
-            _cut(printable(masked(_valid(str(given)), self._secrets)), MAX_DETAIL),
+            shortened(printable(masked(_valid(str(given)), self._secrets)), MAX_DETAIL),
             masked(_valid("\n".join(paths)), self._secrets),
         )
 
@@ -135,7 +135,7 @@ class Turn:
 
     def _line(self, value: object) -> str:
         text = printable(masked(_valid(str(value)), self._secrets))
-        return _cut(" ".join(text.split()), MAX_TITLE)
+        return shortened(" ".join(text.split()), MAX_TITLE)
 
     def _said(self, text: str, thought: str) -> list[Update]:
         self._passages[-1].append(text)
@@ -148,7 +148,3 @@ def _objects(value: object) -> list[dict[str, Any]]:
 
 def _valid(text: str) -> str:
     return text.encode(errors="replace").decode()
-
-
-def _cut(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"

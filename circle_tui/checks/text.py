@@ -140,6 +140,16 @@ def printable(text: str) -> str:
     return _CONTROL.sub(_picture, text.replace("\r\n", "\n"))
 
 
+def shortened(text: str, most: int) -> str:
+    """At most `most` characters, the last of which marks a cut."""
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def rough_tokens(text: str) -> int:
+    """For a whole conversation. It goes by bytes, as a Chinese character is nearly a token."""
+    return len(text.encode(errors="replace")) // 4
+
+
 def revealed(text: str) -> str:
     """`text` with each invisible character spelled out: a model reads what a person cannot see."""
     return _INVISIBLE.sub(_spelled, text)

@@ -43,10 +43,6 @@ class Document(NamedTuple):
     def address(self) -> str:
         return items.address_of(self.revision)
 
-    @property
-    def is_latest(self) -> bool:
-        return self.revision in self.item.heads
-
 
 class Revision(NamedTuple):
     """`path` is None for a deletion. `action` says in a word how it differs from its parent."""
@@ -217,7 +213,8 @@ def action_of(new: Obj, load: Load) -> str:
     [old] = parents
     if not old.live:
         return "restored"
-    changed = {name for name, value in new.state.items() if value != old.state[name]}
+    was = old.state
+    changed = {name for name, value in new.state.items() if value != was[name]}
     if changed == {"grounds"} and meaning(new, load) == meaning(old, load):
         return "anchored"
     if changed == {"content"} and _apart_from_marks(new) == _apart_from_marks(old):

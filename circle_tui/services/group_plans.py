@@ -11,6 +11,7 @@ from circle_tui.agents.history import PER_MESSAGE
 from circle_tui.agents.turns import Request
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
+from circle_tui.services import paths
 from circle_tui.services.home import Home, locate
 
 ROUNDS = 6
@@ -68,7 +69,7 @@ def checked(home: Home, plan: Plan) -> Plan:
 
 
 def real_folder(folder: Path) -> Path:
-    if not os.path.isdir(real := _real(folder)) or not os.access(real, os.R_OK):  # noqa: PTH112
+    if not os.path.isdir(real := paths.real(folder)) or not os.access(real, os.R_OK):  # noqa: PTH112
         message = _("{folder} is not a folder that can be read.").format(folder=folder)
         raise CircleError("not_found", message, _("Name one that exists."))
     return real
@@ -113,16 +114,12 @@ def allows(home: Home, folder: Path, request: Request, *, writes: bool) -> bool:
 
 def _readings(folder: Path, path: str) -> list[Path]:
     """Programs differ on whether `..` or a link comes first, and on following the last link."""
-    full = folder / os.path.expanduser(path)  # noqa: PTH111 (pathlib fails on `~x`)
+    full = folder / paths.expanded(path)
     plain = Path(os.path.normpath(full))
-    return [_real(full), _real(plain), _real(plain.parent) / plain.name]
+    return [paths.real(full), paths.real(plain), paths.real(plain.parent) / plain.name]
 
 
 def _homes(home: Home) -> list[Path]:
     """With the data folder that holds this profile, and the person's default one."""
     data = home.path.parents[1] if home.path.parent.name == "profiles" else home.path
-    return [_real(each) for each in (home.path, data, locate())]
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+    return [paths.real(each) for each in (home.path, data, locate())]

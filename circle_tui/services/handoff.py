@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +15,7 @@ from circle_tui.checks.text import printable
 from circle_tui.errors import CircleError
 from circle_tui.format.canonical import sha256
 from circle_tui.i18n import _, english
-from circle_tui.services import catalog, projects
+from circle_tui.services import catalog, files, projects
 from circle_tui.services.handoff_text import Material, Omission, Plan, fitted, whole
 from circle_tui.services.home import Home, reads
 from circle_tui.store import items
@@ -152,11 +151,7 @@ def _kept(folder: Path, text: str) -> Path:
     file = folder / f"{sha256(content)[:16]}.md"
     try:
         folder.mkdir(mode=0o700, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
-            draft.write(content)
-            draft.flush()
-            os.fsync(draft.fileno())
-        Path(draft.name).replace(file)
+        files.replace(file, content, 0o600)
     except OSError as error:
         raise CircleError(
             "unwritable",

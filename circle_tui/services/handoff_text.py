@@ -5,6 +5,7 @@ from itertools import accumulate, takewhile
 from typing import Literal, NamedTuple
 
 from circle_tui.checks.parsers.blocks import Blocks
+from circle_tui.checks.text import shortened
 from circle_tui.i18n import _
 from circle_tui.services.budget import WORTH_KEEPING, Block, evenly, note
 
@@ -91,7 +92,7 @@ def fitted(
     planned = _shared(groups[2][: len(headings)], rooms[2], ends=False)
     room -= sum(len(text) + 1 for text in [*said, *asked, *planned] if text)
     names = [name for name, _text in state] + [_("message {n}").format(n=n) for n in last]
-    names += [_("plan, {heading}").format(heading=_short(s.heading, 60)) for s in sections]
+    names += [_("plan, {heading}").format(heading=shortened(s.heading, 60)) for s in sections]
     before = [text for group in groups for text in group]
     cuts = [
         Omission(name, len(was) - len(now.replace(CUT, "", 1)))
@@ -145,7 +146,7 @@ def _headings(sections: list[_Section], room: int) -> tuple[list[str], list[Omis
     while count < len(wants) and (least := least + min(wants[count], WORTH_KEEPING)) <= room:
         count += 1
     given = evenly(wants[:count], room)
-    kept = [_short(s.heading, n - 1) for s, n in zip(sections, given, strict=False)]
+    kept = [shortened(s.heading, n - 1) for s, n in zip(sections, given, strict=False)]
     omitted = [Omission(_("plan, the ends of long headings"), sum(wants[:count]) - sum(given))]
     what = _("plan, its last {n:,} sections").format(n=len(sections) - count)
     omitted.append(Omission(what, sum(len(h) + len(text) for h, text in sections[count:])))
@@ -164,10 +165,6 @@ def _shared(texts: Sequence[str], room: int, *, ends: bool) -> list[str]:
 
     given = evenly([len(text) + bool(text) for text in texts], room)
     return [cut(text, most - 1) for text, most in zip(texts, given, strict=True)]
-
-
-def _short(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def _message(n: int, role: str, text: str) -> Block:

@@ -1,7 +1,6 @@
 """Making a pack of a folder, which is only ever read."""
 
 import asyncio
-import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from circle_tui.i18n import _
 from circle_tui.services import pack_folders
 from circle_tui.services.home import Home, reads, writes
 from circle_tui.services.pack_status import Pack, find
+from circle_tui.services.paths import real
 from circle_tui.store import packs as kept
 from circle_tui.store.changes import Change, commit
 from circle_tui.store.db import Db
@@ -46,7 +46,7 @@ class Plan(NamedTuple):
 
 
 async def add(home: Home, folder: Path) -> Plan:
-    folder = Path(os.path.realpath(os.path.expanduser(folder)))  # noqa: PTH111
+    folder = real(folder)
     tree, left_out = await asyncio.to_thread(pack_folders.read, folder)
     skill = await asyncio.to_thread(packs.check, tree)
     return await home.store.read(_plan, folder, tree, left_out, skill)

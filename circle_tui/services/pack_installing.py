@@ -14,6 +14,7 @@ from circle_tui.i18n import _
 from circle_tui.services import known_agents, pack_folders, pack_publishing
 from circle_tui.services.home import Home
 from circle_tui.services.pack_status import Pack, find, numbered, unavailable
+from circle_tui.services.paths import real
 from circle_tui.store import packs as kept
 from circle_tui.store.db import Db
 from circle_tui.store.packs import Placed, Version
@@ -99,7 +100,7 @@ async def plan_install(home: Home, id: str, to: Path, *, version: str | None = N
             raise
         blobs = await pack_publishing.fetch(home, chosen)
         tree = await asyncio.to_thread(packs.unpack, chosen.manifest, blobs)
-    folder = Path(os.path.realpath(os.path.expanduser(to))) / id  # noqa: PTH111
+    folder = real(to) / id
     ours = await home.store.read(_placed_there, id, folder)
     with pack_folders.explained(_("Cannot read {path}: {cause}."), folder):
         stamp = await asyncio.to_thread(_stamp, folder)

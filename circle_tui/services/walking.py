@@ -12,6 +12,7 @@ from circle_tui.errors import CircleError
 from circle_tui.format.canonical import normal_text
 from circle_tui.format.folders import join
 from circle_tui.i18n import _
+from circle_tui.services.paths import expanded
 from circle_tui.store.items import segments
 
 _NOTE_ENDINGS = (".md", ".markdown", ".txt", ".json")
@@ -32,8 +33,7 @@ class Skipped(NamedTuple):
 
 def top(path: Path, into: str | None) -> Source:
     """A path that the person named. A folder's contents go into `into`, and so does a file."""
-    # pathlib would lose a link's own name, and fail on a file called `~draft.md`.
-    path = Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
+    path = Path(os.path.abspath(expanded(path)))  # noqa: PTH100 (a link keeps its own name)
     if (shown := redacted_path(str(path))) != str(path):
         message = _("The path {path} holds a credential.").format(path=shown)
         raise CircleError("credential", message, _("Rename it."))

@@ -4,6 +4,7 @@ import re
 from typing import Any, Literal, NamedTuple
 
 from circle_tui.checks.credentials.masking import masked
+from circle_tui.checks.text import shortened
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.store.db import Db
@@ -80,8 +81,7 @@ def create(
     context: str = "",
 ) -> Session:
     """`title` may be a whole first message."""
-    title = " ".join(masked(title[:5000]).split())
-    title = title if len(title) <= MAX_TITLE else title[: MAX_TITLE - 1] + "…"
+    title = shortened(" ".join(masked(title[:5000]).split()), MAX_TITLE)
     sql = "INSERT INTO sessions (at, title, agent, project, job, context) VALUES (?, ?, ?, ?, ?, ?)"
     id = db.run(sql, now, title, agent, project, job, context).lastrowid
     db.touch()

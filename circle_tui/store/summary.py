@@ -38,8 +38,7 @@ def summarise(revision: Obj, load: Load) -> Summary:
 
 
 def title_of(statement: str) -> str:
-    words = " ".join(statement[: MAX_TITLE * 2].split())
-    return words if len(words) <= MAX_TITLE else words[: MAX_TITLE - 1] + "…"
+    return text.shortened(" ".join(statement[: MAX_TITLE * 2].split()), MAX_TITLE)
 
 
 def own_data(entry: Obj) -> dict[str, Any]:

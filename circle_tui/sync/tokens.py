@@ -3,11 +3,10 @@
 import asyncio
 import json
 import os
-import sqlite3
 import threading
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -22,7 +21,6 @@ VARIABLE = "CIRCLE_TOKEN"
 SERVICE = "circle"
 KEYRING_SECONDS = 10
 LOCK_SECONDS = 90
-LOCK_RETRY_SECONDS = 0.02
 
 
 def digest(token: str) -> str:
@@ -116,22 +114,19 @@ class Tokens:
 
     @asynccontextmanager
     async def locked(self) -> AsyncIterator[None]:
-        """One process at a time. SQLite's lock is portable, and ends with its holder."""
+        """One process at a time. The lock ends with its holder."""
+        from filelock import AsyncFileLock
+
         path = self.file.with_suffix(".lock")
+        lock = AsyncFileLock(path, timeout=LOCK_SECONDS, mode=0o600, run_in_executor=False)
         try:
-            lock = sqlite3.connect(path, timeout=0, isolation_level=None)
-        except sqlite3.Error as error:
-            raise _unusable(path, error) from error
-        with closing(lock):
-            for tries_left in reversed(range(int(LOCK_SECONDS / LOCK_RETRY_SECONDS))):
-                try:
-                    lock.executescript("PRAGMA journal_mode = OFF; BEGIN IMMEDIATE")
-                    break
-                except sqlite3.Error as error:
-                    if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not tries_left:
-                        raise _unusable(path, error) from error
-                await asyncio.sleep(LOCK_RETRY_SECONDS)
+            await lock.acquire()
+        except OSError as error:  # which a timeout is too
+            raise _unusable(path, error.strerror or error) from error
+        try:
             yield
+        finally:
+            await lock.release()
 
     def _to_file(self, credential: Credential) -> None:
         """Whole or not at all, so that a crash never loses the last good one."""

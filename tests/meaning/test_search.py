@@ -112,6 +112,14 @@ async def test_a_broken_model_costs_one_notice_and_no_match(
     assert (await meaning.state(home)).state == "active"
 
 
+async def test_a_mistyped_folder_for_a_model_is_named(home):
+    await filled(home, {"a.md": "car"})
+    settings.change(home.path, "embedding_model", "~models/mine")
+    results = await search.search(home, "my car")
+    assert [hit.item.name for hit in results.hits] == ["a.md"]
+    assert "~models/mine" in results.notice
+
+
 @pytest.mark.parametrize("name", ["TASK-27", "max_retries", "C++", "lib/io.py"])
 async def test_a_name_is_looked_up_by_its_words_alone(home, name):
     files = {"a.md": f"{name} car", "b.md": f"{name} car decisive", "c.md": "automobile"}

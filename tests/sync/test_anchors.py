@@ -89,7 +89,8 @@ async def test_an_address_outlives_the_reissuing_of_ids(strangers):
     await agree(a, b)
     assert (await browse.get(b, "/n.md")).id != old.id
     assert [await text_of(b, address(item)) for item in (old, newer)] == ["first", "second"]
-    assert (await browse.read(b, address(newer))).is_latest
+    read = await browse.read(b, address(newer))
+    assert read.revision in read.item.heads
 
 
 async def test_two_devices_citing_the_same_code_keep_one_copy(pair, tmp_path):

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import platformdirs
 
+from circle_tui.services.paths import expanded
+
 GRAPHS = ("model.onnx", "onnx/model_quantized.onnx", "onnx/model.onnx")
 
 
 def own_folder(name: str, home: Path) -> Path | None:
     """None for a name on the model hub. A relative path starts at the home."""
-    path = home / Path(name).expanduser()
+    path = home / expanded(name)
     return path if path.is_dir() or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) else None
 
 
