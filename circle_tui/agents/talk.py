@@ -14,7 +14,7 @@ from circle_tui.agents.child import GRACE_SECONDS, Child, started
 from circle_tui.agents.programs import Program
 from circle_tui.agents.turns import OnUpdate, Option, Permit, Reply, Turn, Update
 from circle_tui.checks.credentials.masking import masked
-from circle_tui.checks.text import printable
+from circle_tui.checks.text import printable, rough_tokens
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 
@@ -83,7 +83,7 @@ class Talk:
             case {"usage": {"totalTokens": int(tokens)}} if 0 < tokens < 2**40:
                 pass
             case _:
-                tokens = (len(text) + turn.length) // 4
+                tokens = rough_tokens(text + turn.text)
         return Reply(turn.text, str(result.get("stopReason", "end_turn")), tokens)
 
     def cancel(self) -> None:

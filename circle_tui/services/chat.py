@@ -8,6 +8,7 @@ from pathlib import Path
 
 from circle_tui.agents import history, programs
 from circle_tui.checks.credentials.masking import masked
+from circle_tui.checks.text import rough_tokens
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.services import agents, context, handoff, learning, sessions
@@ -136,8 +137,8 @@ class Chat:
             await record.finish()
             # Without a sign of life the prompt may never have arrived, and is told again.
             arrived = record.heard or reply.stop != "cancelled"
-            characters = len(prompt) + len(reply.text)
-            await self.home.store.write(self._end, id, talk if arrived else None, reply, characters)
+            added = rough_tokens(prompt + reply.text)
+            await self.home.store.write(self._end, id, talk if arrived else None, reply, added)
 
     async def _connected(self, id: int) -> Talk | None:
         """None if the person cancelled meanwhile."""
@@ -183,10 +184,10 @@ class Chat:
             context=frozen,
         )
 
-    def _end(self, db: Db, id: int, talk: Talk | None, reply: Reply, characters: int) -> None:
+    def _end(self, db: Db, id: int, talk: Talk | None, reply: Reply, added: int) -> None:
         if talk:
             before = self._footing.used if talk.id == self._footing.resume else 0
-            used = talk.used if talk.size else before + characters // 4
+            used = talk.used if talk.size else before + added
             stored.change(
                 db, id, resume=talk.id, told=stored.last(db, id), used=used, size=talk.size
             )

@@ -3,6 +3,7 @@
 from itertools import count
 from typing import NamedTuple
 
+from circle_tui.checks.text import rough_tokens
 from circle_tui.i18n import _
 from circle_tui.services import failures, settings
 from circle_tui.services.home import Home, reads
@@ -142,7 +143,7 @@ def _to_recap(db: Db, now: float) -> list[Session]:
         said = recap.spoken(db, session.id, after)
         turns = sum(each.speaker == "user" for each in said)
         # Not every agent reports its tokens.
-        tokens = max(session.tokens - tokens, sum(len(each.text) for each in said) // 4)
+        tokens = max(session.tokens - tokens, sum(rough_tokens(each.text) for each in said))
         if said and (turns >= TURNS or tokens >= TOKENS or session.at <= now - IDLE_SECONDS):
             due.append(session)
     return due

@@ -141,6 +141,10 @@ async def test_a_handoff_is_offered_near_the_end_of_the_context(home, tmp_path, 
         assert not opened.offer_handoff
         await opened.say("b")
         assert (opened.fullness, opened.offer_handoff) == (None, True)
+    await scripted(home, tmp_path, "mei", default="数据库备份" * 24)
+    async with using(chat.start(home, "mei", tmp_path)) as opened:
+        await opened.say("a")
+        assert opened.offer_handoff
 
 
 async def test_sessions_are_searched_archived_and_deleted(home):
