@@ -12,7 +12,9 @@ import statistics
 import subprocess
 import sys
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from copy import copy
 from functools import partial
 
 import httpx
@@ -61,7 +63,10 @@ COMMANDS = [
     ("Search sessions", "session search painting", "painting"),
     ("Sync", "sync", "Sent"),
     ("Search the team", "search flow --scope team", "flow"),
-    ("Lint, or Health", "lint", "/"),
+]
+# These read the whole store, so they run side by side, to keep the benchmark short.
+SWEEPS = [
+    ("Lint", "lint", "/Inbox/"),
     ("Doctor", "doctor", "Keywords"),
     ("Export", "export out{n}", "out{n}"),
 ]
@@ -114,11 +119,11 @@ def table(work, kept, retrieval, sizes, faces):
 
 
 @contextmanager
-def _copied(folder, copy):
+def _copied(folder, place):
     """A copy to change, with its Hub running at the address that the home is bound to."""
-    shutil.copytree(folder, copy)
-    site = Program(CIRCLE, copy, CIRCLE_HOME=str(copy / "home"))
-    site.team = json.loads((copy / "team.json").read_text())
+    shutil.copytree(folder, place)
+    site = Program(CIRCLE, place, CIRCLE_HOME=str(place / "home"))
+    site.team = json.loads((place / "team.json").read_text())
     serve = ["hub", "serve", "--data", "hub", "--port", httpx.URL(site.team["url"]).port]
     with site.start(*serve, stdout=subprocess.PIPE, text=True) as site.hub:
         try:
@@ -126,7 +131,7 @@ def _copied(folder, copy):
             yield site
         finally:
             site.hub.terminate()
-    shutil.rmtree(copy)
+    shutil.rmtree(place)
 
 
 def _median(job):
@@ -152,10 +157,12 @@ def command_line(site):
             _edit(site, n)
         words = shlex.split(line.format(n=n, m=n + 1, was="s" * n, now="s" * (n + 1)))
         expect = expect.format(n=n, now="s" * (n + 1))
-        return site.run(*words, input=f"Text {n}.".encode(), expect=expect).cpu
+        return copy(site).run(*words, input=f"Text {n}.".encode(), expect=expect).cpu
 
     for feature, line, expect in COMMANDS:
         yield feature, _median(partial(run, line, expect))
+    with ThreadPoolExecutor() as pool:
+        yield from pool.map(lambda row: (row[0], _median(partial(run, *row[1:]))), SWEEPS)
 
 
 def mcp(site):

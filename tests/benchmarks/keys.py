@@ -22,9 +22,9 @@ PATIENCE = 900
 STEPS = [
     ("Move a row", [], "j", ""),
     ("Read a note", ["/knowledge read /ferry.md"], "enter", FERRY),
-    ("Add an entry", ["escape", "a", "Ferries float"], "enter", "Added"),
+    ("Add an entry", ["escape", "a", "Ferries float", "ctrl+s"], "y", "Ferries float"),
     ("Read the most linked note", ["/knowledge read /Inbox/n1.md"], "enter", "n1.md"),
-    ("List the huge folder", ["escape"], "G", "n999.md"),
+    ("List the huge folder", ["escape"], "G", "999.md"),
     ("Delete", ["d"], "y", "in the trash"),
     ("Undo", ["U"], "y", "Undone"),
     ("Deep history", ["/knowledge read /deep.md", "enter"], "h", "Edited"),
@@ -36,12 +36,12 @@ STEPS = [
     ("Workflows", [], "3", "Skills"),
     ("Sessions", [], "4", "agent"),
     ("Search sessions", ["s", "paintin"], "g", ""),
-    ("Review", ["escape", "escape"], "5", "Wish 0"),
+    ("Review", ["escape", "escape"], "5", "Wish 1"),
     ("Status", [], "6", "127.0.0.1"),
-    ("Conflicts", [], "8", "r0.md"),
+    ("Conflicts", [], "8", "To settle"),
     ("Settle a conflict", ["a"], "y", "Saved"),
     ("Activity", ["/activity"], "enter", "▁"),
-    ("Lint, or Health", [], "7", "Keywords"),
+    ("Health", [], "7", "Keywords"),
 ]
 NAMED = {"enter", "escape"}
 
