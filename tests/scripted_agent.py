@@ -21,7 +21,7 @@ A step is a text, sent as one chunk, or one of:
     {"raw": LINE}, {"stderr": TEXT}, {"error": MESSAGE}, {"die": EXIT_CODE}
 
 Options: `default`; `load` (False: it cannot load a session, "fails": it says it can, then fails);
-`start` (steps taken before it answers anything); `signed_out`.
+`start` (steps taken before it answers anything); `signed_out`; `session` (the id of each new one).
 """
 
 import fcntl
@@ -135,7 +135,7 @@ class _Agent:
     def new(self, params):
         if self.script.get("signed_out"):
             return {"error": {"code": -32000, "message": "Authentication required"}}
-        self.session = os.urandom(6).hex()
+        self.session = self.script.get("session") or os.urandom(6).hex()
         self.note("new", sessionId=self.session, **params)
         return {"result": {"sessionId": self.session}}
 

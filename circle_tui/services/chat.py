@@ -36,6 +36,8 @@ class Chat:
         self.session: Session | None = None
         self._footing = footing
         self._talk: Talk | None = None
+        # Whether that is the session of the footing. Its id cannot say: an agent may reuse one.
+        self._knows = False
         self._open = AsyncExitStack()
         self._starting: asyncio.Task[Talk] | None = None
         self._cancelled = False
@@ -123,7 +125,7 @@ class Chat:
 
         try:
             if talk := await self._connected(id):
-                prompt, talk.permit = await self._prompt(talk, id, message.n, text), asked
+                prompt, talk.permit = await self._prompt(id, message.n, text), asked
                 if not self._cancelled:
                     reply = await talk.prompt(prompt, heard)
             if reply.stop != "end_turn":
@@ -154,6 +156,7 @@ class Chat:
         self._starting = asyncio.create_task(self._open.enter_async_context(talk))
         try:
             self._talk = await self._starting
+            self._knows = self._talk.resumed
         except asyncio.CancelledError:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
@@ -165,9 +168,9 @@ class Chat:
         self._talk = None
         await self._open.aclose()
 
-    async def _prompt(self, talk: Talk, id: int, n: int, text: str) -> str:
+    async def _prompt(self, id: int, n: int, text: str) -> str:
         """What this session of the agent's has not been told comes before the message."""
-        knows = talk.id == self._footing.resume
+        knows = self._knows
         missed = await sessions.messages(self.home, id, self._footing.told if knows else 0)
         earlier = _history([each for each in missed if each.n < n])
         parts = ["" if knows else self._footing.context.rstrip(), earlier, text]
@@ -186,7 +189,8 @@ class Chat:
 
     def _end(self, db: Db, id: int, talk: Talk | None, reply: Reply, added: int) -> None:
         if talk:
-            before = self._footing.used if talk.id == self._footing.resume else 0
+            before = self._footing.used if self._knows else 0
+            self._knows = True
             used = talk.used if talk.size else before + added
             stored.change(
                 db, id, resume=talk.id, told=stored.last(db, id), used=used, size=talk.size

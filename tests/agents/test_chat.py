@@ -61,7 +61,9 @@ async def test_a_chat_starts_with_the_context_and_keeps_all_but_secrets(home, tm
 @pytest.mark.parametrize("load", [True, False, "fails"])
 async def test_reopening_loads_the_session_or_tells_it_again(home, tmp_path, load):
     await remember(home, "Answer tersely.")
-    agent = await scripted(home, tmp_path, "ada", ["Blue.", "Red.", "Green."], load=load)
+    # An agent that counts its sessions gives the same id in every process.
+    replies = ["Blue.", "Red.", "Green."]
+    agent = await scripted(home, tmp_path, "ada", replies, load=load, session="1")
     async with using(chat.start(home, "ada", tmp_path)) as opened:
         await opened.say("A colour?")
     await remember(home, "Remembered later.")
