@@ -17,7 +17,6 @@ LEAD = 30
 BLOCK = 50_000
 MAX_MATCHES = 200
 
-_SPACE = re.compile(r"\s+")
 _REST_OF_WORD = re.compile(rf"{SPACED_LETTER}*(?:(?:\+\+|#)(?!\w))?")
 _local = threading.local()
 
@@ -81,7 +80,7 @@ class Highlighter:
         return merged
 
     def _cut(self, text: str, begin: int, line: int) -> Snippet:
-        rest = _SPACE.sub(" ", text[begin : begin + 4 * WIDTH]).strip()
+        rest = " ".join(text[begin : begin + 4 * WIDTH].split())
         shown = rest[:WIDTH] + "…" * (len(rest) > WIDTH)
         if begin and text[begin - 1] != "\n":
             shown = "…" + shown
@@ -100,17 +99,17 @@ class Highlighter:
                 in_word_until = _word_end(folded, at)
                 if not (at and folded[at - 1].isalnum() and _word_end(folded, at - 1) > at):
                     words.append(_Match(at, in_word_until, folded[at:in_word_until]))
-        stemmed = stems({word.term for word in words})
+        stemmed = stems(word.term for word in words) if words else {}
         for start, end, word in words:
             if shared := stemmed[word] & self._stems:
                 found.append(_Match(start, end, max(shared, key=len)))
             elif self._prefix and word.startswith(self._prefix):
                 found.append(_Match(start, end, self._prefix))
-        return sorted([*found, *self._in_thai(text)])
+        return sorted([*found, *self._in_thai(text)] if self._thai else found)
 
     def _in_thai(self, text: str) -> Iterator[_Match]:
         """Each match takes the marks of its letters along."""
-        for run in THAI.finditer(text) if self._thai else ():
+        for run in THAI.finditer(text):
             places = [at for at in range(*run.span()) if text[at].isalpha()]
             letters = "".join(fold(text[at])[-1] for at in places)
             places.append(run.end())
@@ -151,7 +150,7 @@ def stems(words: Iterable[str]) -> dict[str, set[str]]:
         )
     known: dict[str, set[str]] = _local.known
     wanted = set(words)
-    if new := list(wanted - known.keys()):
+    if new := list(wanted.difference(known)):
         known.update((word, set()) for word in new)
         rows = enumerate(map(indexable, new))
         _local.stemmer.executemany("INSERT INTO words (rowid, word) VALUES (?, ?)", rows)

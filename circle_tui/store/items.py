@@ -87,7 +87,7 @@ class Item(NamedTuple):
 
 def select(db: Db, where: str, *values: Any) -> list[Item]:
     """Items by a condition on `i`, the item, and `f`, the folder it is in."""
-    return [_item(*row) for row in db.run(f"{_SELECT} WHERE {where}", *values)]
+    return list(map(_item, db.run(f"{_SELECT} WHERE {where}", *values)))
 
 
 def by_id(db: Db, id: str) -> Item | None:
@@ -244,21 +244,9 @@ def find_kind(db: Db, ref: str, *kinds: str) -> Item:
     return item
 
 
-def _item(*row: Any) -> Item:
-    id, kind, above, title, status, reason, name, folder, shown, heads, live, cause = row[:12]
-    tags, at, lifecycle, successor, layer, review, scope = row[12:]
+def _item(row: tuple[Any, ...]) -> Item:
+    id, kind, above, title, status, reason, name, folder, shown, heads, live, cause, tags = row[:13]
     path = name if kind == "pack" else above if kind == "entry" else join(above or "/", name)
-    return Item(
-        *(id, kind, path, title, status, reason, name, folder),
-        revision=shown.partition(" ")[0],
-        heads=tuple(heads.split()),
-        live=bool(live),
-        conflict=cause,
-        tags=tuple(json.loads(tags)) if tags else (),
-        at=at,
-        lifecycle=lifecycle,
-        successor=successor,
-        layer=layer,
-        review=review,
-        scope=scope,
-    )
+    named = id, kind, path, title, status, reason, name, folder
+    state = shown.partition(" ")[0], tuple(heads.split()), bool(live), cause
+    return Item._make((*named, *state, tuple(json.loads(tags)) if tags else (), *row[13:]))
