@@ -42,6 +42,7 @@ SECTIONS = {
     },
     _("Keep it in order"): {
         "lint fix doctor": _("Find and mend problems"),
+        "backup erase": _("Back up and restore, or erase for good"),
         "outcome promote": _("Make skills of what worked"),
         "settings completion demo": _("Settings, Tab completion, and a tour"),
     },

@@ -14,7 +14,7 @@ from circle_tui.cli.common import (
     yes_option,
 )
 from circle_tui.cli.display import iso, when
-from circle_tui.cli.mode import mode
+from circle_tui.cli.mode import adopt, mode
 from circle_tui.cli.progress import progress_bar
 from circle_tui.i18n import _
 from circle_tui.services import sync as syncing
@@ -36,6 +36,7 @@ def sync(ctx: click.Context, watch: bool) -> None:
 
 
 sync.add_command(mode)
+sync.add_command(adopt)
 
 
 async def _watch(home: Home) -> None:

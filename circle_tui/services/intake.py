@@ -7,6 +7,7 @@ from typing import NamedTuple
 from circle_tui.checks import front_matter, text
 from circle_tui.checks.content import State
 from circle_tui.errors import CircleError
+from circle_tui.format.canonical import sha256
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Obj, chunked, revision
 from circle_tui.i18n import _
@@ -51,9 +52,9 @@ def read(source: Source, last_digest: str | None) -> File | Skipped | None:
         with open(source.path, "rb") as file:  # noqa: PTH123 (pathlib is slower, per file)
             rules.check_note_size(os.fstat(file.fileno()).st_size)
             content = file.read()
-        state, chunks = chunked(content)
-        if state["raw_sha256"] == last_digest:
+        if last_digest and sha256(content) == last_digest:
             return None
+        state, chunks = chunked(content)
         state["media_type"] = media_type_of(name, content)
     except OSError as error:
         return unreadable(source, error)
@@ -157,6 +158,9 @@ class Batch:
 
     def _note(self, file: File) -> tuple[str, str]:
         db, digest = self.db, file.state["raw_sha256"]
+        if db.is_erased(digest):
+            message = _("It holds text that was erased for good.")
+            raise CircleError("erased", message, _("Take that out of the file to import it."))
         record = recorded(db, file.source.place)
         item = record and items.by_id(db, record.revision.item_id)
         if record and item and item.kind == "note":

@@ -172,6 +172,9 @@ async def offer(home: Home) -> Offer:
     if state.status == "purging":
         message = _("The Hub is still erasing its copy.")
         raise CircleError("purging", message, _("Try again when it has finished."))
+    if "target" in (await home.store.read(Db.fact, "erasing") or ()):
+        message = _("An erasure is unfinished, so this home still holds its text.")
+        raise CircleError("erasing", message, _("Run `circle erase`, or `circle erase --cancel`."))
     return Offer(binding, state, await home.store.read(signin.count_items))
 
 
@@ -190,6 +193,12 @@ async def go_hub(home: Home, offer: Offer) -> None:
 
 async def resume(home: Home, offer: Offer) -> None:
     """Let a home that a new epoch paused sync again, once the person has agreed."""
+    await expect(home, offer)
+    await home.store.write(agree, offer, home.world.now())
+
+
+async def expect(home: Home, offer: Offer) -> None:
+    """Refuses unless the Hub is in the epoch that was offered, and keeps a copy."""
     async with asking(home) as (_binding, hub):
         state = await hub.call(wire.State, "state")
     if state.epoch != offer.state.epoch or state.mode != offer.state.mode:
@@ -197,7 +206,6 @@ async def resume(home: Home, offer: Offer) -> None:
     if state.mode == "local":
         message = _("This account is local only.")
         raise CircleError("local_only", message, _("Run `circle sync mode hub` to change that."))
-    await home.store.write(_agree, offer.binding, state.epoch, home.world.now())
 
 
 async def _advance(home: Home, hub: HubClient, purge: Purge) -> Purge:
@@ -271,9 +279,9 @@ def _stop(db: Db, binding: Binding, halt: Halt) -> None:
         ledger.suspend(db, halt)
 
 
-def _agree(db: Db, offered: Binding, epoch: str, now: float) -> None:
-    bound = ledger.binding(db)
-    if not bound or bound.client_id != offered.client_id:
+def agree(db: Db, offer: Offer, now: float) -> None:
+    bound, epoch = ledger.binding(db), offer.state.epoch
+    if not bound or bound.client_id != offer.binding.client_id:
         raise _stale()
     if bound.epoch != epoch:
         ledger.bind(db, bound._replace(epoch=epoch))

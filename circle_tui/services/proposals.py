@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from circle_tui.checks import credentials
 from circle_tui.checks.content import text_of, with_text
+from circle_tui.checks.text import codec_of, decode
 from circle_tui.errors import CircleError
 from circle_tui.format.canonical import sha256
 from circle_tui.format.kinds import Kind
@@ -282,6 +283,24 @@ def _packed(change: Change, project: Path | None, pins: Sequence[str]) -> str:
     edits = [[packed(new), expected] for new, expected in change.edits]
     blobs = list(map(packed, change.blobs.values()))
     return json.dumps([change.subject, edits, blobs, project and str(project), *pins])
+
+
+def texts_in(packed: str) -> list[str]:
+    """All that a stored proposal says and names, as prose or JSON."""
+    stored = json.loads(packed)
+    with suppress(ValueError, TypeError, KeyError):  # an act holds no objects
+        change = _unpacked(stored)[0]
+        objects = [*(edit.revision for edit in change.edits), *change.blobs.values()]
+        codecs = {
+            "utf-8",
+            *(codec_of(b"", o.body["media_type"]) for o in objects if o.kind is Kind.NOTE),
+        }
+        said = [decode(obj.data, "") for obj in objects]
+        said += [
+            obj.data.decode(codec, "replace") for obj in objects for codec in codecs - {"utf-8"}
+        ]
+        return [json.dumps([stored[0], *stored[3:]]), *said]
+    return [packed]
 
 
 def _unpacked(stored: list[Any]) -> tuple[Change, Path | None]:

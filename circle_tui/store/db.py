@@ -41,7 +41,7 @@ def damaged(cause: str) -> StoreFailure:
     return StoreFailure(
         "damaged",
         _("The store is damaged: {cause}.").format(cause=cause),
-        _("Run `circle doctor` to see how badly."),
+        _("Run `circle doctor --repair`."),
     )
 
 
@@ -95,6 +95,9 @@ class Db:
         """Whether it is held here and on the Hub, and so is everything below it."""
         sql = "SELECT sent AND depth FROM objects WHERE id = ?"
         return bool(self.value(sql, bytes.fromhex(id)))
+
+    def is_erased(self, digest: str) -> bool:
+        return bool(self.value("SELECT 1 FROM erased WHERE digest = ?", digest))
 
     def origin(self, id: str) -> Origin:
         sql = "SELECT at, device, via FROM objects WHERE id = ?"

@@ -63,6 +63,31 @@ class Store:
     async def write(self, work: Callable[Concatenate[Db, P], T], /, *a: P.args, **k: P.kwargs) -> T:
         return await self._run("rw", "BEGIN IMMEDIATE", lambda db: work(db, *a, **k))
 
+    async def copy_to(self, file: Path) -> None:
+        """As it stands at one moment, whoever is writing, and without its free pages."""
+        file.touch(0o600)
+        await self._apart(self.path, "VACUUM INTO CAST(? AS TEXT)", bytes(file))
+        await self._apart(file, "PRAGMA journal_mode = WAL")
+
+    async def scrub(self) -> None:
+        """Leave no trace of deleted rows: not in free pages, within pages, or in the log."""
+        await self._apart(self.path, "VACUUM")
+        busy, *_frames = await self._apart(self.path, "PRAGMA wal_checkpoint(TRUNCATE)")
+        if busy:
+            raise _busy()
+
+    async def _apart(self, path: Path, sql: str, *values: Any) -> Any:
+        """For a statement that no transaction can hold."""
+
+        def run() -> Any:
+            with closing(_connect(path, "rw")) as connection:
+                return connection.execute(sql, values).fetchone()
+
+        try:
+            return await asyncio.to_thread(run)
+        except sqlite3.DatabaseError as error:
+            raise _explain(error, path) from error
+
     async def _run(self, mode: str, begin: str, work: Callable[[Db], T]) -> T:
         def checked(db: Db) -> T:
             _is_current(db, self.path)  # a newer Circle may take the file over while this one runs
@@ -150,12 +175,16 @@ def _explain(error: sqlite3.DatabaseError, path: Path) -> Exception:
         case sqlite3.SQLITE_CORRUPT:
             return damaged(str(error))
         case sqlite3.SQLITE_BUSY:
-            return StoreFailure(
-                "busy",
-                _("Another process has kept the store locked for minutes."),
-                _("Let it finish or stop it, then try again."),
-            )
+            return _busy()
     return _unusable(path, error)
+
+
+def _busy() -> StoreFailure:
+    return StoreFailure(
+        "busy",
+        _("Another process has kept the store locked for minutes."),
+        _("Let it finish or stop it, then try again."),
+    )
 
 
 def _foreign(path: Path) -> StoreFailure:

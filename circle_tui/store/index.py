@@ -30,11 +30,15 @@ _CAUSE = """CASE
 
 
 def rebuild(db: Db) -> None:
+    clear(db)
+    refresh(db, db.column("SELECT item FROM heads"))
+
+
+def clear(db: Db) -> None:
     for table in INDEX_TABLES:
         db.run(f"DROP TABLE IF EXISTS {table}")
     for statement in INDEX:
         db.run(statement)
-    refresh(db, db.column("SELECT item FROM heads"))
     db.set_fact("index_version", INDEX_VERSION)
 
 

@@ -114,6 +114,10 @@ MIGRATIONS: list[list[str]] = [
         """CREATE TABLE steps (
             job INTEGER, name TEXT, sends INTEGER NOT NULL, outcome TEXT, PRIMARY KEY (job, name)
         )""",
+        # Objects that a Hub had before this home started over with it, or with another.
+        "CREATE TABLE once_sent (id BLOB PRIMARY KEY) WITHOUT ROWID",
+        # The ids of revisions, and the digests of files, that were erased for good.
+        "CREATE TABLE erased (digest TEXT PRIMARY KEY) WITHOUT ROWID",
     ],
 ]
 

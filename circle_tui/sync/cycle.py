@@ -137,6 +137,8 @@ class Cycle:
             self.received += await session.write(
                 adopt, snapshot, self._world.now(), download.refused
             )
+            if download.met_erased:  # later versions of it were staged on the way
+                await self._store.scrub()
         push = Push(session)
         try:
             await push.run()
@@ -195,7 +197,7 @@ class Cycle:
         if halt := ledger.local_only(state.mode, state.status):
             raise halt
         if state.epoch != self._binding.epoch:
-            next = _("Nothing here was changed. `circle sync mode hub` uploads this home to it.")
+            next = _("Nothing here was changed. `circle sync mode hub` shows how to go on.")
             cause = _("The Hub's copy was erased and begun anew.")
             raise Halt("paused", cause, next, needs_person=True)
         return state

@@ -13,7 +13,7 @@ from circle_tui.i18n import _
 from circle_tui.store.db import Db, Origin
 from circle_tui.sync import adopt
 from circle_tui.sync.http import Refused
-from circle_tui.sync.session import Session, batches, in_lanes
+from circle_tui.sync.session import Session, Visit, batches, in_lanes
 
 LANES = 3
 CHUNKS_AT_ONCE = 4
@@ -34,11 +34,12 @@ class _Inventory(wire.Reply):
 class Download:
     """Walks down from the snapshot to what is already held, keeping each batch as it arrives.
 
-    `refused` has the objects that were not kept because they hold a credential.
+    `refused` has the objects that were not kept because they hold a credential, or erased text.
     """
 
     def __init__(self, session: Session) -> None:
         self.refused: dict[str, str] = {}
+        self.met_erased = False
         self._session = session
         self._below: list[str] = []
         self._withheld: set[str] = set()  # the chunks of refused notes
@@ -59,19 +60,21 @@ class Download:
             rounds += 1
             # Listing costs some requests per page of items, so it waits until walking has too.
             if rounds == PATIENCE + 3 * len(pages):
-                revisions, chunks = await self._inventory()
+                revisions, chunks = await inventory(self._session)
                 await self._fetch_absent(revisions)
                 await self._fetch_absent([id for id in chunks if id not in self._withheld])
 
     async def _fetch_absent(self, ids: list[str]) -> list[str]:
         """Returns what those of `ids` that are not yet held name in turn."""
-        absent, self._below = await self._session.read(_sort_out, ids)
+        absent, self._below, erased = await self._session.read(_sort_out, ids)
+        self.met_erased |= bool(erased)
+        self.refused |= dict.fromkeys(erased, _("text that was erased here for good"))
         self._known += len(absent)
         await in_lanes(LANES, map(self._fetch, batches(absent, self._session.batch_objects)))
         return self._below
 
     async def _fetch(self, ids: Sequence[str]) -> None:
-        async for reply in self._replies(ids):
+        async for reply in replies(self._session, ids):
             objects = await asyncio.to_thread(self._open, reply.objects)
             for note in filter(_spans_chunks, objects):
                 await self._fetch_whole(note)
@@ -86,7 +89,7 @@ class Download:
         ids = note.body["chunks"]
         chunks = await self._session.read(lambda db: {id: c for id in ids if (c := db.find(id))})
         for batch in batches(sorted(set(ids) - set(chunks)), CHUNKS_AT_ONCE):
-            async for reply in self._replies(batch):
+            async for reply in replies(self._session, batch):
                 chunks |= {blob.id: blob.open() for blob in reply.objects}
             if sum(len(chunk.data) for chunk in chunks.values()) > MAX_NOTE_BYTES:
                 break
@@ -99,23 +102,6 @@ class Download:
             clean = [chunk for chunk in chunks.values() if chunk.kind is Kind.BYTES]
             await self._session.write(_stage, clean, {})
 
-    async def _replies(self, ids: Sequence[str]) -> AsyncIterator[wire.Download]:
-        try:
-            reply = await self._session.ask(wire.Download, "download", ids)
-        except Refused as refused:
-            # Sizes are not known beforehand, so a batch that is too large is halved.
-            if refused.status != 413 or len(ids) == 1:
-                raise
-            for half in batches(ids, (len(ids) + 1) // 2):
-                async for reply in self._replies(half):
-                    yield reply
-            return
-        if sorted(blob.id for blob in reply.objects) != sorted(ids):
-            raise Invalid(
-                _("the Hub lacks an object that its snapshot names"), "SYNC_OBJECT_MISSING"
-            )
-        yield reply
-
     def _open(self, blobs: list[wire.Blob]) -> list[Obj]:
         objects = [blob.open() for blob in blobs]
         for obj in objects:
@@ -123,30 +109,47 @@ class Download:
                 self.refused[obj.id] = credentials.describe(found)
         return [obj for obj in objects if obj.id not in self.refused]
 
-    async def _inventory(self) -> tuple[list[str], list[str]]:
-        """The ids of all revisions, and of all chunks and quotations."""
-        session, revisions, chunks = self._session, list[str](), list[str]()
-        query = {"epoch": session.state.epoch}
-        while True:
-            page = await session.hub.call(_Inventory, "inventory", session.id, None, **query)
-            for one in page.objects:
-                if one.kind not in (Kind.PAGE, Kind.SNAPSHOT):
-                    (chunks if one.kind == Kind.BYTES else revisions).append(one.id)
-            if page.next is None:
-                return revisions, chunks
-            query["cursor"] = page.next
+
+async def replies(session: Visit, ids: Sequence[str]) -> AsyncIterator[wire.Download]:
+    try:
+        reply = await session.ask(wire.Download, "download", ids)
+    except Refused as refused:
+        # Sizes are not known beforehand, so a batch that is too large is halved.
+        if refused.status != 413 or len(ids) == 1:
+            raise
+        for half in batches(ids, (len(ids) + 1) // 2):
+            async for reply in replies(session, half):
+                yield reply
+        return
+    if sorted(blob.id for blob in reply.objects) != sorted(ids):
+        raise Invalid(_("the Hub lacks an object that its snapshot names"), "SYNC_OBJECT_MISSING")
+    yield reply
 
 
-def _sort_out(db: Db, ids: list[str]) -> tuple[list[str], list[str]]:
-    """The ids that must be fetched, and the edges of those that an earlier attempt fetched."""
-    absent, below = [], []
+async def inventory(session: Visit) -> tuple[list[str], list[str]]:
+    """The ids of all revisions, and of all chunks and quotations."""
+    revisions, chunks = list[str](), list[str]()
+    query = {"epoch": session.state.epoch}
+    while True:
+        page = await session.hub.call(_Inventory, "inventory", session.id, None, **query)
+        for one in page.objects:
+            if one.kind not in (Kind.PAGE, Kind.SNAPSHOT):
+                (chunks if one.kind == Kind.BYTES else revisions).append(one.id)
+        if page.next is None:
+            return revisions, chunks
+        query["cursor"] = page.next
+
+
+def _sort_out(db: Db, ids: list[str]) -> tuple[list[str], list[str], list[str]]:
+    """The ids to fetch, the edges of those that an earlier attempt fetched, and the erased."""
+    absent, below, erased = [], [], []
     for id in ids:
         if not db.depth(id):
             if staged := db.find(id):
                 below += _edges([staged])
             else:
-                absent.append(id)
-    return absent, below
+                (erased if db.is_erased(id) else absent).append(id)
+    return absent, below, erased
 
 
 def _spans_chunks(obj: Obj) -> bool:

@@ -97,12 +97,24 @@ def suspend(db: Db, halt: Halt) -> None:
 
 def start_over(db: Db) -> None:
     """Assume nothing about what the Hub holds. The next pull finds out, and nothing is lost."""
+    db.run("INSERT OR IGNORE INTO once_sent SELECT id FROM objects WHERE sent AND depth")
     db.run("UPDATE objects SET sent = 0 WHERE sent")
     db.run("UPDATE heads SET pending = 1 WHERE NOT pending")
     db.run("DELETE FROM hub_pages")
     db.run("DELETE FROM set_aside")
     db.set_fact("snapshot", None)
     db.set_fact("commit", None)
+
+
+def was_sent(db: Db, id: str) -> bool:
+    """To any Hub, in any epoch."""
+    once = db.value("SELECT 1 FROM once_sent WHERE id = ?", bytes.fromhex(id))
+    return bool(once) or db.is_sent(id)
+
+
+def uploads(db: Db) -> bool:
+    """Whether this home is bound, and has not seen the account go local."""
+    return bool((bound := binding(db)) and bound.epoch)
 
 
 def owe_sync(db: Db) -> None:

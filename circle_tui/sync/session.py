@@ -17,24 +17,14 @@ T = TypeVar("T")
 Progress = Callable[[str, int, int], None]
 
 
-class Session:
+class Visit:
     """`state` is the Hub's as of the session's start, or of its own last commit."""
 
-    def __init__(
-        self,
-        hub: HubClient,
-        opened: wire.Session,
-        lease: Lease,
-        world: World,
-        progress: Progress,
-    ) -> None:
+    def __init__(self, hub: HubClient, opened: wire.Session, world: World) -> None:
         self.hub = hub
         self.id = opened.session_id
         self.state = opened.state
-        self.read = lease.read
-        self.write = lease.write
         self.world = world
-        self.progress = progress
 
     @property
     def batch_objects(self) -> int:
@@ -50,6 +40,18 @@ class Session:
     def check_receipt(self, receipt: wire.Receipt, route: str, body: dict[str, Any]) -> None:
         if receipt.request != wire.request_hash(route, self.id, body):
             raise Invalid(_("the Hub's receipt is for another request"))
+
+
+class Session(Visit):
+    """A visit that syncs, and so holds the home's lease."""
+
+    def __init__(
+        self, hub: HubClient, opened: wire.Session, lease: Lease, world: World, progress: Progress
+    ) -> None:
+        super().__init__(hub, opened, world)
+        self.read = lease.read
+        self.write = lease.write
+        self.progress = progress
 
 
 def batches(things: Sequence[T], size: int) -> Iterator[Sequence[T]]:

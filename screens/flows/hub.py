@@ -1,7 +1,7 @@
 """Connecting to a Hub, signing in, and choosing whether it keeps a copy."""
 
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 
@@ -17,6 +17,10 @@ from circle_tui.screens.flows.sync import bound
 from circle_tui.screens.pages.sync import SyncPage
 from circle_tui.screens.shell import Shell
 from circle_tui.services import signin, sync
+from circle_tui.services.home import Home
+
+if TYPE_CHECKING:
+    from circle_tui.services.modes import Impact, Offer, Purge
 
 
 @command("knowledge connect", _("[URL]"), _("Connect this home to a Hub"))
@@ -67,27 +71,49 @@ async def mode(app: Shell, wanted: str) -> None:
         return
     wanted = wanted or ("local" if standing.agreed else "hub")
     if wanted == "local" and standing.mode == "hub":
-        await _go_local(app)
+        if purged := await purge(app, modes.impact):
+            await app.ask(Notice(_("Local only"), words.plain(purged.description)))
     elif wanted == "hub" and not standing.agreed:
-        if not (offer := await asked(app, modes.offer(app.home))):
-            return
-        if await app.ask(Confirm(_("Upload this home?"), words.plain(offer.description))):
-            await asked(app, modes.go_hub(app.home, offer))
+        if offer := await asked(app, modes.offer(app.home)):
+            await _go_hub(app, offer)
     else:
         app.say(standing.label)
     await app.catch_up()
 
 
-async def _go_local(app: Shell) -> None:
+async def _go_hub(app: Shell, offer: "Offer") -> None:
+    from circle_tui.services import adopting, modes
+
+    async def compared() -> list[adopting.Adoption | None]:
+        return [await adopting.plan(app.home, offer)]
+
+    if not (found := await asked(app, compared())):
+        return
+    if adoption := found[0]:
+        keep = _("To upload them again instead, run `circle sync mode hub --keep`.")
+        told = words.plain(f"{adoption.description}\n{keep}")
+        if await app.ask(Danger(_("Adopt the Hub's copy?"), told)):
+            await app.drafts.flush()
+            remains = await adopting.adopt(app.home, adoption)
+            await app.catch_up()
+            await app.ask(Notice(_("Erased."), words.plain(remains)))
+    elif await app.ask(Confirm(_("Upload this home?"), words.plain(offer.description))):
+        await asked(app, modes.go_hub(app.home, offer))
+
+
+async def purge(
+    app: Shell, look: "Callable[[Home], Coroutine[Any, Any, Impact]]"
+) -> "Purge | None":
+    """Have the Hub erase its copy, once the person has agreed to what `look` finds."""
     from circle_tui.services import modes
 
     purge, changed = None, ""
     while not purge:
-        if not (impact := await asked(app, modes.impact(app.home))):
-            return
+        if not (impact := await asked(app, look(app.home))):
+            return None
         told = Text.assemble((changed, "warn"), words.plain(impact.description))
         if not await app.ask(Danger(_("Erase the Hub's copy?"), told)):
-            return
+            return None
         try:
             purge = await modes.go_local(app.home, impact)
         except CircleError as error:
@@ -102,8 +128,7 @@ async def _go_local(app: Shell) -> None:
         )
         purge = await dialog.result(app)
     await app.catch_up()
-    if purge:
-        await app.ask(Notice(_("Local only"), words.plain(purge.description)))
+    return purge
 
 
 def _token_field() -> Field:

@@ -12,9 +12,9 @@ from pathlib import Path
 import httpx
 
 from circle_tui.hub.server import Hub
-from circle_tui.services import acts, demo, packs, runs, sharing, sync, workflows
+from circle_tui.services import acts, demo, demo_work, erasing, packs, settings, sharing, sync
 from circle_tui.services.home import open_home
-from tests.stored.contents import FROZEN, contents
+from tests.stored.contents import FROZEN, contents, records
 from tests.support import HUB_URL, delete, note
 
 
@@ -23,14 +23,17 @@ async def fill(home, other, hub):
         machine.world = machine.world._replace(transport=httpx.ASGITransport(hub.app))
     await demo.stage(home, other, HUB_URL, hub.add_user("demo"))
     await delete(home, "/Team/Code review.md")
-    await packs.save(home, await packs.add(home, workflows.shipped()["meeting-actions"]))
-    await runs.start(home, "meeting-actions", {"notes": "## Release\n- [ ] Tag it by Friday\n"})
+    await demo_work.furnish(home)  # marks, uses, packs, a run, sessions and a job
     await sync.sync(home)
+    settings.change(home.path, "catalog_tokens", 1200)
+    await note(home, "/Mistake.md", "This was never meant to be saved.\n")
+    await erasing.here(home, await erasing.plan(home, ref="/Mistake.md"))
     await packs.publish(home, "meeting-actions", team=True)
     await acts.perform(home, await sharing.share(home, "/memory/Commits"))
     await note(home, "/Unsent.md", b"\xef\xbb\xbfNot on the Hub yet.\r\n")
     # Where the notes came from on this machine is nobody's business.
     await home.store.write(lambda db: db.run("UPDATE imports SET source = '/notes' || place"))
+    await home.store.write(lambda db: db.run("UPDATE sessions SET project = '/project'"))
 
 
 def freeze(database, target):
@@ -39,18 +42,19 @@ def freeze(database, target):
     target.write_bytes(gzip.compress(database.read_bytes(), mtime=0))
 
 
-async def main(name):
+async def main(target):
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         with closing(Hub(folder / "hub")) as hub:
             async with open_home(folder / "laptop") as home, open_home(folder / "desktop") as other:
                 await fill(home, other, hub)
-                held = await contents(home)
-        target = FROZEN / name
+                held = await contents(home) | await records(home)
         target.mkdir(parents=True)  # one that exists is never made again
         freeze(folder / "laptop" / "circle.db", target / "circle.db.gz")
         freeze(folder / "hub" / "hub.sqlite3", target / "hub.sqlite3.gz")
+        (target / settings.FILE).write_bytes((folder / "laptop" / settings.FILE).read_bytes())
         (target / "contents.json").write_text(json.dumps(held, ensure_ascii=False, indent=1) + "\n")
 
 
-asyncio.run(main(sys.argv[1]))
+if __name__ == "__main__":
+    asyncio.run(main(FROZEN / sys.argv[1]))

@@ -1,9 +1,11 @@
 """What a home holds, as a person would find it."""
 
+import json
 from hashlib import sha256
 from pathlib import Path
 
-from circle_tui.services import browse, packs, proposals, runs
+from circle_tui.services import browse, jobs, packs, proposals, runs, sessions, settings, uses
+from circle_tui.store.jobs import outcomes
 
 FROZEN = Path(__file__).parents[2] / "fixtures" / "stored"
 
@@ -28,3 +30,29 @@ async def contents(home):
         },
         "runs": [(await runs.report(home, run.id))["left"] for run in await runs.listing(home)],
     }
+
+
+async def records(home):
+    """What 0.1.0 did not keep."""
+    listed = await browse.ls(home, recursive=True)
+    found = {
+        "marks": {i.id: [i.lifecycle, i.successor, i.layer, i.review, i.scope] for i in listed},
+        "uses": {
+            item.id: [[use.session, use.how, use.worked] for use in used]
+            for item in listed
+            if item.kind == "entry" and (used := await uses.of(home, item.id))
+        },
+        "sessions": [
+            [
+                each.title,
+                [[m.role, m.author, m.text] for m in await sessions.messages(home, each.id)],
+            ]
+            for each in await sessions.listing(home)
+        ],
+        "jobs": [
+            [job.kind, job.title, job.state, job.given, await home.store.read(outcomes, job.id)]
+            for job in await jobs.latest(home)
+        ],
+        "settings": [settings.load(home.path).catalog_tokens, settings.read(home.path)[1]],
+    }
+    return json.loads(json.dumps(found))
