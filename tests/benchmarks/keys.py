@@ -15,12 +15,11 @@ from tests.benchmarks import corpora, homes
 from tests.benchmarks.homes import FERRY
 
 ARRIVING = 2000
-PATIENCE = 900
+PATIENCE = 60
 
 # The feature, the keys that lead up to it, the key that is timed, and what its frame must show.
-# A command is typed into the palette. With nothing to show, the frame must change.
+# A timed word is pasted, so that one event brings all of its results.
 STEPS = [
-    ("Move a row", [], "j", ""),
     ("Read a note", ["/knowledge read /ferry.md"], "enter", FERRY),
     ("Add an entry", ["escape", "a", "Ferries float", "ctrl+s"], "y", "Ferries float"),
     ("Read the most linked note", ["/knowledge read /Inbox/n1.md"], "enter", "n1.md"),
@@ -28,14 +27,14 @@ STEPS = [
     ("Delete", ["d"], "y", "in the trash"),
     ("Undo", ["U"], "y", "Undone"),
     ("Deep history", ["/knowledge read /deep.md", "enter"], "h", "Edited"),
-    ("Search, rare word", ["escape", "escape", "s", "Zanziba"], "r", "ferry.md"),
-    ("Search, common word", ["ctrl+u", "flo"], "w", ""),
-    ("Search, Chinese", ["ctrl+u", "中"], "国", ""),
-    ("Find", ["escape", "escape", "ctrl+f", "paintin"], "g", ""),
+    ("Search, rare word", ["escape", "escape", "s"], "Zanzibar", "1 of 1 "),
+    ("Search, common word", ["ctrl+u"], "flow", "1 of 60+"),
+    ("Search, Chinese", ["ctrl+u"], "中国", "1 of 60+"),
+    ("Find", ["escape", "escape", "ctrl+f"], "Zanzibar", "north pier"),
     ("Memory", ["escape"], "2", "Habit 0"),
     ("Workflows", [], "3", "Skills"),
     ("Sessions", [], "4", "agent"),
-    ("Search sessions", ["s", "paintin"], "g", ""),
+    ("Search sessions", ["s"], "painting", "1 of"),
     ("Review", ["escape", "escape"], "5", "Wish 1"),
     ("Status", [], "6", "127.0.0.1"),
     ("Conflicts", [], "8", "To settle"),
@@ -43,7 +42,7 @@ STEPS = [
     ("Activity", ["/activity"], "enter", "▁"),
     ("Health", [], "7", "Keywords"),
 ]
-NAMED = {"enter", "escape"}
+NAMED = {"enter", "escape", "ctrl+f", "ctrl+s", "ctrl+u"}
 
 
 def app(site):
@@ -57,11 +56,11 @@ async def _measure(site):
         app = CircleApp(home, demo=True)
         async with app.run_test(size=(120, 32)):
             await _press(app, "1", "Recent")
-            found = [("A key at rest, p95 by the clock", await _p95(app, lambda n: n < 100))]
+            found = await _p95(app, "at rest", lambda n: n < 60)
             found += await _under_load(app, site)
             for feature, before, key, expect in STEPS:
                 for text in before:
-                    for each in [text] if text in NAMED or text.startswith("ctrl+") else text:
+                    for each in [text] if text in NAMED else text:
                         _send(app, each)
                 await app.settled()
                 await asyncio.sleep(0.5)  # for what those keys left running
@@ -77,21 +76,24 @@ async def _under_load(app, site):
 
     await importing.import_paths(app.home, [arriving("first")])
     await app.catch_up()
-    during_sync = await _p95(app, lambda _n: app.status.pending)
+    during_sync = await _p95(app, "during a sync", lambda _n: app.status.pending)
     with site.start("import", arriving("second"), stdout=subprocess.PIPE, text=True) as importer:
-        during_import = await _p95(app, lambda _n: importer.poll() is None)
+        during_import = await _p95(app, "during an import", lambda _n: importer.poll() is None)
         assert f"{ARRIVING:,} added" in importer.stdout.read()
     await sync.sync(app.home)
-    return [("During a sync", during_sync), ("During an import", during_import)]
+    return during_sync + during_import
 
 
-async def _p95(app, goes_on):
-    """Milliseconds by the clock, down and up a list at ten keys a second."""
+async def _p95(app, when, goes_on):
+    """Down and up a list. The CPU time includes what other threads did meanwhile."""
     times = []
     while goes_on(n := len(times)):
-        times.append((await _press(app, "jk"[n // 10 % 2], ""))[0])
+        times.append(await _press(app, "jk"[n // 10 % 2], ""))
         await asyncio.sleep(0.05)
-    return statistics.quantiles(times, n=20, method="inclusive")[-1]
+    return [
+        (f"A key {when}, p95, {clock}", statistics.quantiles(each, n=20, method="inclusive")[-1])
+        for clock, each in zip(["clock", "CPU"], zip(*times, strict=True), strict=True)
+    ]
 
 
 async def _press(app, key, expect):
@@ -115,8 +117,10 @@ async def _press(app, key, expect):
 
 
 def _send(app, key):
-    character = key if len(key) == 1 else None
-    app.post_message(events.Key({"/": "slash", " ": "space"}.get(key, key), character))
+    if len(key) == 1:
+        app.post_message(events.Key({"/": "slash", " ": "space"}.get(key, key), key))
+    else:
+        app.post_message(events.Key(key, None) if key in NAMED else events.Paste(key))
 
 
 def _frame(app):
