@@ -100,6 +100,8 @@ class Circle(click.Group):
         # Looking for cycles would take a fifth of the app's time, and a tenth of a search's.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+        # httpx would spend 40 ms loading its own command line, which it can do without.
+        sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
         start.prepare(ctx, args)
         return super().parse_args(ctx, args)
 
