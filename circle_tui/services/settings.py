@@ -83,6 +83,7 @@ def choices(name: str) -> tuple[Any, ...]:
 
 
 def _origin(kind: Any) -> object:
+    """mypy takes the origin of `Any` for a ParamSpec."""
     return get_origin(kind)
 
 
