@@ -134,7 +134,7 @@ def _scratch(beside: Path) -> Iterator[Path]:
     """An owner-only folder on the same disk, from which a file can be moved whole."""
     try:
         beside.mkdir(0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".circle-", dir=beside) as folder:
+        with tempfile.TemporaryDirectory(prefix=copying.SCRATCH, dir=beside) as folder:
             yield Path(folder)
     except OSError as error:
         raise CircleError(

@@ -4,6 +4,7 @@
 """
 
 import json
+import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
@@ -176,6 +177,8 @@ async def carry_out(home: Home, target: Target, rewritten: Callable[[Db], Rewrit
 async def wipe(home: Home) -> None:
     """Erase it from the stores that were kept aside, and from the free space of each file."""
     left = await home.store.read(Db.fact, UNFINISHED)
+    for leftover in home.path.glob(f"{copying.SCRATCH}*"):  # of a restore that was killed
+        shutil.rmtree(leftover, ignore_errors=True)
     if target := left.pop("aside", None):
         for folder in copying.kept_aside(home.path):
             try:
@@ -283,7 +286,7 @@ def _was_synced(rewrite: Rewrite) -> bool:
 
 
 def _items_at(db: Db, ref: str) -> list[str]:
-    """With the excerpts that were saved for them alone. Folders stay: others may be filling them."""
+    """With the excerpts saved for them alone. Folders stay, since others may be filling them."""
     inside = """WITH RECURSIVE inside (id) AS (
         SELECT ? UNION SELECT items.id FROM inside JOIN items ON folder = inside.id
     ) SELECT id FROM inside JOIN items USING (id) WHERE kind <> 'folder'"""
@@ -328,5 +331,6 @@ def _remove_packs(rewrite: Rewrite) -> None:
             db.run(f"DELETE FROM {table} WHERE pack = ?", name)
     db.run(
         """DELETE FROM pack_files WHERE digest NOT IN (
-            SELECT json_extract(value, '$.sha256') FROM pack_versions, json_each(manifest, '$.files'))"""
+            SELECT json_extract(value, '$.sha256')
+            FROM pack_versions, json_each(manifest, '$.files'))"""
     )

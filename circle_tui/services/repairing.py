@@ -45,7 +45,7 @@ async def mend_file(path: Path) -> list[str]:
     except StoreFailure as failure:
         if failure.code != "damaged":
             raise
-    with tempfile.TemporaryDirectory(prefix=".circle-", dir=path) as folder:
+    with tempfile.TemporaryDirectory(prefix=copying.SCRATCH, dir=path) as folder:
         async with open_home(Path(folder)) as fresh:
             hurt = await fresh.store.write(_salvage, path / copying.NAME)
         aside = copying.replace(path, fresh.store.path)
@@ -60,7 +60,8 @@ async def mend(home: Home) -> Mended:
         raise CircleError("damaged", message, _("Quit, then run `circle doctor --repair`."))
     fetched = 0
     lost = await home.store.read(doctor.losses)
-    if lost and await home.store.read(ledger.uploads):
+    syncs = await home.store.read(ledger.uploads)
+    if lost and syncs:
         async with asking(home) as (bound, hub), peek.visiting(hub, bound, home.world) as visit:
             found: dict[str, Obj] = {}
             wanted = [loss.id for loss in lost if re.fullmatch("[0-9a-f]{64}", loss.id)]

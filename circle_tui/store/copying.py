@@ -14,6 +14,7 @@ from circle_tui.store.schema import INDEX_TABLES
 
 NAME = "circle.db"
 ASIDE = "aside"
+SCRATCH = ".circle-copy-"
 
 
 def kept_aside(home: Path) -> list[Path]:

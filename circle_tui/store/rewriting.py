@@ -99,7 +99,7 @@ class Rewrite:
             yield revision.name
 
     def move_heads(self) -> None:
-        """The old objects stay until `discard`, since the index needs them to forget their words."""
+        """The old objects stay until `discard`, since the index forgets words by them."""
         db = self.db
         for old, new in self.successors.items():
             if new:

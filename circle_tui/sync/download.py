@@ -142,7 +142,7 @@ async def inventory(session: Visit) -> tuple[list[str], list[str]]:
 
 def _sort_out(db: Db, ids: list[str]) -> tuple[list[str], list[str], list[str]]:
     """The ids to fetch, the edges of those that an earlier attempt fetched, and the erased."""
-    absent, below, erased = [], [], []
+    absent, below, erased = list[str](), list[str](), list[str]()
     for id in ids:
         if not db.depth(id):
             if staged := db.find(id):

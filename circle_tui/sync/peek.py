@@ -35,7 +35,7 @@ async def revisions(visit: Visit) -> set[str]:
 
 async def fetch(visit: Visit, ids: Iterable[str]) -> dict[str, Obj]:
     """Those that the Hub has, each checked against its id."""
-    found = {}
+    found: dict[str, Obj] = {}
     for batch in batches(sorted(set(ids)), visit.batch_objects):
         missing = (await visit.ask(wire.Missing, "missing", batch)).missing
         if wanted := [id for id in batch if id not in missing]:

@@ -83,7 +83,9 @@ async def erase_text(app: Shell, _rest: str) -> None:
 async def _erase(app: Shell, planned: "Plan | None") -> None:
     from circle_tui.services import erasing, purging
 
-    if planned and await app.ask(Danger(_("Erase it for good?"), words.plain(planned.description))):
+    if not planned:
+        return
+    if await app.ask(Danger(_("Erase it for good?"), words.plain(planned.description))):
         await app.drafts.flush()
         if planned.purges:
             await purging.begin(app.home, planned)

@@ -97,4 +97,4 @@ def test_the_command(circle):
     store.write_bytes(store.read_bytes().replace(b"Walruses sleep", b"Walruses sheep"))
     assert "--repair" in circle.refusal("doctor")["next"]
     assert set(circle("doctor", "--repair")) == {"ok", "home", "parts", "failures"}
-    assert "Walruses sleep" in circle.run("search", "walrus").output
+    assert "Walruses sleep" in circle.run("search", "afloat").output

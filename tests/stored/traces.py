@@ -25,7 +25,7 @@ def holders(folder, word):
 def _bytes(path):
     if ".db" not in path.name and ".sqlite3" not in path.name:
         return path.read_bytes()
-    return subprocess.run([sys.executable, "-IS", "-c", _READ, path], capture_output=True).stdout
+    return subprocess.check_output([sys.executable, "-IS", "-c", _READ, path])
 
 
 def _values(path):
