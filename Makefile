@@ -14,7 +14,7 @@ demo: $(VENV)/app
 	@$(BIN)/circle demo
 
 test: $(VENV)/dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 # The Hub's tests again, on a throw-away cluster. Needs PostgreSQL's programs, but no server.
 postgresql: $(VENV)/dev
