@@ -97,7 +97,8 @@ def _unescaped(escape: str) -> str:
 
 def _decode_base64(text: str) -> str:
     # Finding where a run starts takes the pattern ten times as long.
-    digits, parts, end = text.encode("ascii", "replace").translate(_AS_DIGITS), [], 0
+    digits = text.encode("ascii", "replace").translate(_AS_DIGITS)
+    parts, end = list[str](), 0
     while (at := digits.find(b"1" * 16, end)) >= 0 and (run := regex(_BASE64).match(text, at)):
         parts += text[end:at], _decoded_run(run[0])
         end = run.end()
