@@ -28,7 +28,9 @@ class Loss(NamedTuple):
     sent: bool
 
     def told(self, db: Db) -> str:
-        item = items.by_id(db, self.item) if self.item else None
+        item = None
+        with suppress(sqlite3.DatabaseError, ValueError):  # its row may be what is damaged
+            item = items.by_id(db, self.item or "")
         what = _("Object {id} is damaged, or names one that is missing.").format(id=self.id)
         if item:
             what = _("A version of {item} is damaged (object {id}).")

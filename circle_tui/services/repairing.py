@@ -16,7 +16,8 @@ from circle_tui.i18n import _, ngettext
 from circle_tui.services import doctor
 from circle_tui.services.asking import asking
 from circle_tui.services.home import Home, open_home, writes
-from circle_tui.store import copying, index
+from circle_tui.store import copying, index, items
+from circle_tui.store.changes import plant_root
 from circle_tui.store.db import Db, Origin, StoreFailure
 from circle_tui.store.rewriting import Rewrite, revision_ids
 from circle_tui.sync import ledger, peek
@@ -91,12 +92,15 @@ def give_up(db: Db) -> None:
             if id not in lost and not lost.isdisjoint(_bytes_of(db.load(id)))
         ]
     )
+    folders = db.run("SELECT id, folder, name FROM items WHERE kind = 'folder'")
+    known = {id: (above, name) for id, above, name in folders}
     _recover_heads(db, lost)
     rewrite = Rewrite(db).plan(lost)
     rewrite.move_heads()
     rewrite.discard()
     ledger.start_over(db)  # heads went back, so what was agreed with the Hub no longer holds
     _reindex(db)
+    _remake_folders(db, known)
 
 
 def _absent(db: Db, ids: set[str]) -> list[str]:
@@ -119,6 +123,7 @@ def _salvage(db: Db, damaged: Path) -> list[str]:
     if hurt and ledger.binding(db):
         ledger.start_over(db)  # the next sync then brings whatever was lost whole
     db.set_fact("lease", None)
+    db.touch()
     if doctor.losses(db):
         index.clear(db)
     else:
@@ -140,7 +145,7 @@ def _left(db: Db) -> list[str]:
     lost = doctor.losses(db)
     if all(loss.item is None for loss in lost):
         for loss in lost:
-            db.run("DELETE FROM objects WHERE id = ?", bytes.fromhex(loss.id))
+            db.run("DELETE FROM objects WHERE lower(hex(id)) = ?", loss.id)
         return []
     return [loss.told(db) for loss in lost]
 
@@ -153,6 +158,9 @@ def _reindex(db: Db) -> None:
 def _recover_heads(db: Db, lost: set[str]) -> None:
     """An item whose heads are gone has for heads its sound revisions with no sound child."""
     heads = dict(doctor.all_heads(db))
+    for item, ids in list(heads.items()):
+        if any(id not in lost and db.load(id).item_id != item for id in ids):
+            db.run("DELETE FROM heads WHERE revisions = ?", " ".join(heads.pop(item)))
     sound: dict[str, list[Obj]] = defaultdict(list)
     for id in revision_ids(db):
         if id not in lost and db.successor(id) == id:
@@ -164,12 +172,20 @@ def _recover_heads(db: Db, lost: set[str]) -> None:
     for item, revisions in sound.items():
         tops = {held.id for held in revisions} - {id for held in revisions for id in held.parents}
         db.set_heads(item, sorted(tops))
-    # A folder may have things in it, so it is made again as the index remembers it.
-    sql = "SELECT id, folder, name FROM items WHERE kind = 'folder' AND live"
-    for id, above, name in db.run(sql).fetchall():
-        if id not in sound and heads.get(id) and all(head in lost for head in heads[id]):
+
+
+def _remake_folders(db: Db, known: dict[str, tuple[str | None, str]]) -> None:
+    """A lost folder may have things in it. It is made again, as the index knew it if it did."""
+    while missing := db.column(
+        "SELECT DISTINCT folder FROM items WHERE live AND folder NOT IN (SELECT id FROM items)"
+    ):
+        for id in missing:
+            if id not in known and not items.roots(db):
+                known[id] = (None, "")
+            above, name = known.get(id) or (items.root(db).id, f"recovered {id[:8]}")
             again = revision(Kind.FOLDER, id, (), {"parent_directory": above, "name": name})
-            db.run("DELETE FROM objects WHERE id = ?", bytes.fromhex(again.id))
             db.put(again, Origin(None))
             db.set_heads(id, [again.id])
-            lost.discard(again.id)
+            index.refresh(db, [id])
+    if not items.roots(db):
+        plant_root(db)

@@ -1,10 +1,11 @@
 """Whole stores: copying one, saving what can be read of one, and putting one in another's place."""
 
+import shutil
 import sqlite3
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,9 +42,8 @@ def salvage(db: Db, damaged: Path) -> list[str]:
     """Fill `db` with every row of `damaged` that can be read. Returns the tables that lost some."""
     hurt = []
     names = db.column("SELECT name FROM sqlite_schema WHERE type = 'table'")
-    with closing(sqlite3.connect(damaged)) as source:
+    with _redefined(damaged, db) as source:
         source.text_factory = lambda data: data.decode(errors="replace")
-        source.execute("SELECT 1 FROM sqlite_schema")
         for table in names:
             if table.startswith((*INDEX_TABLES, "sqlite_")):
                 continue
@@ -59,6 +59,23 @@ def salvage(db: Db, damaged: Path) -> list[str]:
     return hurt
 
 
+@contextmanager
+def _redefined(damaged: Path, sound: Db) -> Iterator[sqlite3.Connection]:
+    """A copy with sound definitions, since one wrong letter there would hide a whole table."""
+    with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=damaged.parent) as folder:
+        for file in damaged.parent.glob(f"{NAME}*"):
+            shutil.copy(file, folder)
+        with closing(sqlite3.connect(Path(folder, NAME), isolation_level=None)) as copy:
+            copy.execute("PRAGMA writable_schema = ON")  # which also passes over a bad definition
+            copy.executemany(
+                "UPDATE sqlite_schema SET type = ?1, name = ?2, tbl_name = ?3, sql = ?4"
+                " WHERE name = ?2 OR sql = ?4",
+                sound.run("SELECT type, name, tbl_name, sql FROM sqlite_schema"),
+            )
+            copy.executescript("PRAGMA writable_schema = RESET; PRAGMA writable_schema = ON")
+            yield copy
+
+
 def _rows(source: sqlite3.Connection, table: str) -> Iterator[Any]:
     """None stands for rows that are lost. Past a bad page, rows are looked up one by one."""
     try:
@@ -68,7 +85,10 @@ def _rows(source: sqlite3.Connection, table: str) -> Iterator[Any]:
     else:
         return
     keys = "SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk"
-    key = ", ".join(name for (name,) in source.execute(keys, [table]))
+    try:
+        key = ", ".join(name for (name,) in source.execute(keys, [table]))
+    except sqlite3.DatabaseError:
+        return
     with suppress(sqlite3.DatabaseError):
         for (number,) in source.execute(f"SELECT rowid FROM {table} ORDER BY {key}"):
             with suppress(sqlite3.DatabaseError):

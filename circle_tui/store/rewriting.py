@@ -120,8 +120,9 @@ class Rewrite:
         db = self.db
         staying = {*self.kept, *(new.id for new in self.successors.values() if new)}
         staying.update([edge for id in staying for edge in db.load(id).edges])
-        going = [[key] for key in db.column("SELECT id FROM objects") if key.hex() not in staying]
-        db.connection.executemany("DELETE FROM objects WHERE id = ?", going)
+        held = db.run("SELECT rowid, lower(hex(id)) FROM objects")
+        going = [[row] for row, id in held if id not in staying]
+        db.connection.executemany("DELETE FROM objects WHERE rowid = ?", going)
         gone = [id for id in self._stand_ins if not self.successors.get(id)]
         for place, id in db.run("SELECT place, revision FROM imports").fetchall():
             if db.successor(id) not in staying:

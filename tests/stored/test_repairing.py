@@ -91,6 +91,13 @@ async def test_a_wrecked_page(pair, name):
     assert await all_heads(a) == await all_heads(b) and (await search.search(a, "walrus")).hits
 
 
+async def test_a_changed_definition_of_a_table(home):
+    await note(home, "/f/a.md")
+    await flip(home, b"CREATE TABLE objects", 2)
+    assert len(await repairing.mend_file(home.path)) == 1  # no table lost rows
+    assert await doctor.examine(home) == [] and await paths(home) == ["/f", "/f/a.md"]
+
+
 def test_the_command(circle):
     circle("add", "Walruses sleep afloat")
     store = circle.home / "circle.db"
