@@ -66,7 +66,7 @@ COMMANDS = [
 ]
 # These read the whole store, so they run side by side, to keep the benchmark short.
 SWEEPS = [
-    ("Lint", "lint", "/Inbox/"),
+    ("Lint", "lint", "circle fix"),
     ("Doctor", "doctor", "Keywords"),
     ("Export", "export out{n}", "out{n}"),
 ]

@@ -30,7 +30,7 @@ STEPS = [
     ("Search, rare word", ["escape", "escape", "s"], "Zanzibar", "1 of 1 "),
     ("Search, common word", ["ctrl+u"], "flow", "1 of 60+"),
     ("Search, Chinese", ["ctrl+u"], "中国", "1 of 60+"),
-    ("Find", ["escape", "escape", "ctrl+f"], "Zanzibar", "north pier"),
+    ("Find", ["escape", "escape", "ctrl+f"], "Zanzibar", "pier for"),
     ("Memory", ["escape"], "2", "Habit 0"),
     ("Workflows", [], "3", "Skills"),
     ("Sessions", [], "4", "agent"),
