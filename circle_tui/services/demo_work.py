@@ -10,6 +10,7 @@ from typing import Any
 from circle_tui.agents.discussion import Discussion
 from circle_tui.agents.receipts import Receipt
 from circle_tui.services import (
+    acts,
     browse,
     changes,
     edits,
@@ -19,6 +20,7 @@ from circle_tui.services import (
     lifecycle,
     packs,
     runs,
+    sharing,
     sync,
     uses,
     workflows,
@@ -62,13 +64,16 @@ async def furnish(home: Home) -> None:
     """After `demo.stage`."""
     with as_file(files("circle_tui.demo_data")) as data:
         await _packs(home, data)
-    await _knowledge(home)
+    for_the_team = await _knowledge(home)
     await home.store.write(_sessions, home.world.now(), str(home.path))
     await sync.sync(home)
+    await acts.perform(home, await sharing.share(home, for_the_team, confidence="high"))
     await home.store.write(_age, home.world.now())
 
 
-async def _knowledge(home: Home) -> None:
+async def _knowledge(home: Home) -> str:
+    """Gives the id of an entry that is worth sharing."""
+
     async def add(statement: str, **options: Any) -> str:
         change = await entries.add(home, statement, folder="/Facts", everywhere=True, **options)
         return (await changes.apply(home, change)).id
@@ -82,7 +87,7 @@ async def _knowledge(home: Home) -> None:
         await uses.judge(home, drain, session, True)
     old = await add("Staging sends real mail")
     caught = {"source": "/Runbooks/Staging.md", "quote": "Mail sent from staging is caught"}
-    await add("Staging never delivers mail", supersedes=old, layer="project", **caught)
+    new = await add("Staging never delivers mail", supersedes=old, layer="project", **caught)
     wrong = await add("Migrations can be rolled back")
     why, instead = "The rollback runbook says otherwise.", "Migrations only go forward."
     retraction = await lifecycle.mark(home, wrong, "retracted", reason=why, correction=instead)
@@ -94,6 +99,7 @@ async def _knowledge(home: Home) -> None:
     ]:
         note = await browse.read(home, path)
         await changes.apply(home, await edits.edit(home, note.item, note.text + more))
+    return new
 
 
 async def _packs(home: Home, data: Path) -> None:

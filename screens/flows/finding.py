@@ -30,7 +30,7 @@ async def find(app: Shell, typed: str) -> None:
         *(
             Found(
                 _("Workflow") if pack.is_workflow else _("Skill"),
-                words.line(pack.id),
+                _unsigned(pack.id),
                 words.line(pack.description, "muted"),
                 partial(_pack, app, pack.id, skill=not pack.is_workflow),
             )
@@ -39,7 +39,7 @@ async def find(app: Shell, typed: str) -> None:
         *(
             Found(
                 _("Proposal"),
-                words.line(waiting.title),
+                _unsigned(waiting.title),
                 words.dotted(waiting.author),
                 partial(_proposal, app, waiting.id),
             )
@@ -69,7 +69,7 @@ async def find(app: Shell, typed: str) -> None:
         for session in await sessions.listing(app.home, said, None, MOST_OF_A_KIND):
             place = words.line(await sessions.snippet(app.home, session.id, said), "muted")
             opens = partial(_session, app, session.id)
-            others.append(Found(_("Session"), words.line(session.title), place, opens))
+            others.append(Found(_("Session"), _unsigned(session.title), place, opens))
         if results.left_out:
             left_out = Text(_("Matches in conflict: {n:,}").format(n=results.left_out), "bad")
             others.append(Found("", left_out, Text(), partial(app.go, ConflictsPage)))
@@ -78,6 +78,11 @@ async def find(app: Shell, typed: str) -> None:
 
     if found := await app.ask(Find(typed, look)):
         await found.open()
+
+
+def _unsigned(title: str) -> Text:
+    """In line with the items, which have the sign of their state before the title."""
+    return Text.assemble(("· ", "muted"), words.line(title))
 
 
 def _title(hit: Hit) -> Text:

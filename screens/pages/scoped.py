@@ -13,7 +13,18 @@ from circle_tui.screens.widgets.remote import RemoteView
 from circle_tui.screens.widgets.rows import Rows
 
 _IN_EVERY_SCOPE = ("knowledge search", "setup")
-_NEED_A_ROW = ("edit", "toggle", "history", "quote", "links", "delete", "share", "withdraw")
+_NEED_A_ROW = (
+    "edit",
+    "toggle",
+    "history",
+    "quote",
+    "links",
+    "delete",
+    "share",
+    "withdraw",
+    "mark",
+    "terms",
+)
 _FOR_ADMINS = ("team rule", "team policy")
 
 

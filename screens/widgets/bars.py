@@ -157,7 +157,7 @@ class Footer(Widget):
         text = Text(f"{sign} {status.label}", style)
         if app.transfer:
             text = Text(_("⇅ Syncing {1:,} of {2:,}").format(*app.transfer), "warn")
-        elif status.conflicts and status.state != "conflicts":
+        if status.conflicts and (app.transfer or status.state != "conflicts"):
             text += Text(f"  ! {status._replace(state='conflicts').label}", "bad")
         text = clickable(text, "app.do('knowledge status')")
         if app.proposals:
