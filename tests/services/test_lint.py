@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from contextlib import asynccontextmanager
 from datetime import date, timedelta
 
 import pytest
@@ -216,9 +217,21 @@ async def test_a_cancelled_lint_reads_no_further(home, monkeypatch):
 
     monkeypatch.setattr(lint.survey, "text_of", slowly)
     monkeypatch.setattr(lint, "Event", lambda: unwanted)
+    closed = threading.Event()
+
+    @asynccontextmanager
+    async def watched(path):
+        try:
+            async with open_home(path) as own:
+                yield own
+        finally:
+            closed.set()
+
+    monkeypatch.setattr(lint, "open_home", watched)
     running = asyncio.create_task(lint.run(home))
     await asyncio.to_thread(begun.wait)
     running.cancel()
     with pytest.raises(asyncio.CancelledError):
         await running
+    assert await asyncio.to_thread(closed.wait, 10)
     assert len(read) == 1

@@ -1,5 +1,6 @@
 """What needs upkeep. Lint only reads; a fix is planned here and applied like any other change."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -46,13 +47,18 @@ class Report(NamedTuple):
 
 async def run(home: Home, project: Path | None = None, *, everywhere: bool = False) -> Report:
     """Cited code is looked for in `project`. With `everywhere`, no folder is a collection."""
+    unwanted = Event()
+
     # It reads every note, so it takes a connection of its own and holds up no other read.
-    async with open_home(home.path) as own:
-        unwanted = Event()
-        try:
+    async def read() -> Report:
+        async with open_home(home.path) as own:
             return await own.store.read(_run, home.path, project, everywhere, unwanted)
-        finally:
-            unwanted.set()  # or closing would wait for all of it, and so would quitting the app
+
+    try:
+        # In a loop of its own, since an app that quits cancels again, and would cut closing short.
+        return await asyncio.to_thread(lambda: asyncio.run(read()))
+    finally:
+        unwanted.set()  # or quitting would wait for all of it
 
 
 async def find(home: Home, project: Path | None, id: str) -> Finding:
