@@ -19,6 +19,8 @@ Blot = Callable[[str], str]
 _GAP = r"[\s_>*-]+"
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
+_HEADING = re.compile(r"\s*(#+\s|```|~~~)")  # a fence's language heads its code
+_LETTERS = re.compile(rf"[^\W_{_UNSPACED}]{{0,30}}")
 
 
 def is_erasable(phrase: str) -> bool:
@@ -30,6 +32,20 @@ def blotted(text: str, phrases: Iterable[str]) -> str:
     for phrase in phrases:
         text = _pattern(phrase).sub(MARK, text)
     return text
+
+
+def longer_words(text: str, phrase: str) -> Iterator[str]:
+    """Those that `phrase` begins or ends within, as "ann" does in "planning"."""
+
+    def letters(part: str) -> str:
+        return found[0] if (found := _LETTERS.match(part)) else ""
+
+    for match in _pattern(phrase).finditer(text):
+        start, end = match.span()
+        before = letters(text[max(start - 30, 0) : start][::-1])[::-1]
+        after = letters(text[end : end + 30])
+        if before or after:
+            yield " ".join(f"{before}{match[0]}{after}".lower().split())
 
 
 def throughout(value: Any, blot: Blot) -> Any:
@@ -59,14 +75,21 @@ def gaps(whole: str, marked: str) -> list[str]:
 
 
 class Traces:
-    """Pieces of some texts, as snippets, titles and replies repeat them: a few words in a row."""
+    """Pieces of some texts, as snippets, titles and replies repeat them: a few words in a row.
+
+    A short heading, such as "Overview", is a trace only beside another one, or all by itself.
+    """
 
     def __init__(self, texts: Iterable[str]) -> None:
+        self._sure: set[tuple[str, ...]] = set()
         self._runs: set[tuple[str, ...]] = set()
         for line in {line for text in texts for line in text.splitlines()}:
             words = _words(line)
             if len("".join(words)) >= SHORTEST_LINE:
-                self._runs.update(_runs(words, min(RUN_WORDS, len(words))))
+                runs = set(_runs(words, min(RUN_WORDS, len(words))))
+                self._runs |= runs
+                if len(words) >= RUN_WORDS or not _HEADING.match(line):
+                    self._sure |= runs
         self._lengths = {len(run) for run in self._runs}
 
     def spare(self, text: str) -> bool:
@@ -74,19 +97,19 @@ class Traces:
         words = _words(text)
         shared = {run for n in self._lengths for run in self._runs.intersection(_runs(words, n))}
         self._runs -= shared
-        return bool(shared)
+        return not self._sure.isdisjoint(shared)
 
     def blot(self, text: str) -> str:
         words = _words(text)
-        hit = {
-            at
+        found = [
+            (start, run)
             for n in self._lengths
             for start, run in enumerate(_runs(words, n))
             if run in self._runs
-            for at in range(start, start + n)
-        }
-        if not hit:
+        ]
+        if not any(run in self._sure or len(run) == len(words) for _start, run in found):
             return text
+        hit = {at for start, run in found for at in range(start, start + len(run))}
         parts, end = [], 0
         for at, word in enumerate(_WORD.finditer(text)):
             if at in hit:

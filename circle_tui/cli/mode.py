@@ -59,7 +59,8 @@ async def adopt(home: Home) -> None:
         message = _("The Hub has no new copy to adopt.")
         raise CircleError("no_new_copy", message, _("`circle sync mode` shows how it stands."))
     if adoption := await adopting.plan(home, offer):
-        confirm(adoption.description, _("Adopt the Hub's copy?"))
+        keep = _("To upload them again instead, run `circle sync mode hub --keep`.")
+        confirm(f"{adoption.description}\n{keep}", _("Adopt the Hub's copy?"))
         remains = await adopting.adopt(home, adoption)
     else:
         confirm(offer.description, _("Upload this home?"))

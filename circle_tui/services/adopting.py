@@ -38,11 +38,14 @@ class Adoption(NamedTuple):
 
     @property
     def description(self) -> str:
+        new_lines = _("Of one to a removed note, the new lines stay, in a note named {mark}.")
+        new_lines = new_lines.format(mark=MARK)
         return "\n".join(
             [
                 _("The Hub's new copy lacks things that this home once synced."),
                 *self.findings.lines,
                 _("Edits that were never sent are kept, less the erased text, and then uploaded."),
+                *[new_lines] * bool(self.target.items),
                 _("This cannot be undone."),
                 "",
                 *self.findings.remains,

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from circle_tui.checks import erasure
-from circle_tui.checks.erasure import Blot, Traces
+from circle_tui.checks.erasure import Traces
 from circle_tui.errors import CircleError
 from circle_tui.format.kinds import Kind
 from circle_tui.i18n import _, ngettext
@@ -37,34 +37,38 @@ class Target(NamedTuple):
 class Findings(NamedTuple):
     """Items by label: those that go, that change, and that say some of the same and stay.
 
-    `records` counts the other things that hold the text. `sources` are imported files.
+    `work` names the proposals and runs that go, and `records` counts the other things that hold
+    the text. `sources` are imported files, `within` longer words, and `aside` the stores kept so.
     """
 
     removed: list[str]
     rewritten: list[str]
     alike: list[str]
-    records: dict[str, int]
+    work: list[str]
+    records: int
     sources: list[str]
+    within: list[str]
+    aside: list[str]
 
     @property
     def lines(self) -> list[str]:
-        n = sum(self.records.values()) - (whole := self.records.get("proposals", 0))
-        n -= (runs := self.records.get("runs", 0))
+        n, within = (
+            self.records,
+            ", ".join(self.within[:LISTED] + ["…"] * (len(self.within) > LISTED)),
+        )
         lines = [
+            bool(within)
+            and _("It is part of longer words, which lose it too: {words}").format(words=within),
             *listed(_("Removed, with all history:"), self.removed),
             *listed(_("The text or a quotation of it is taken out of:"), self.rewritten),
-            whole
-            and ngettext(
-                "{n:,} proposal is removed.", "{n:,} proposals are removed.", whole
-            ).format(n=whole),
-            runs
-            and ngettext("{n:,} run is removed.", "{n:,} runs are removed.", runs).format(n=runs),
+            *listed(_("These hold some of it, and are removed whole:"), self.work),
             n
             and ngettext(
                 "It is taken out of {n:,} message, log or other record.",
                 "It is taken out of {n:,} messages, logs and other records.",
                 n,
             ).format(n=n),
+            *listed(_("The same is erased from the stores that were kept aside:"), self.aside),
         ]
         return [line for line in lines if isinstance(line, str)]
 
@@ -141,7 +145,7 @@ async def plan(home: Home, *, ref: str = "", text: str = "") -> Plan:
         return Plan(target, found, synced, synced and ledger.uploads(db))
 
     planned = await home.store.read_aside(look)
-    if not (planned.findings.lines or (text and copying.kept_aside(home.path))):
+    if not planned.findings.lines:
         raise CircleError("not_found", _("Nothing in this home holds that."))
     return planned
 
@@ -203,10 +207,19 @@ async def conclude(home: Home) -> str:
 
 def survey(rewrite: Rewrite, home: Path) -> Findings:
     db = rewrite.db
-    blot, alike = _blot(rewrite)
+    traces, alike = _traces(rewrite)
+    swept = Sweep(db, rewrite.phrases, traces, _gone(rewrite), apply=False).run(home)
     changed = rewrite.changed_items()
     staying = {new.item_id for new in rewrite.successors.values() if new}
     staying.update(rewrite.load(id).item_id for id in rewrite.kept)
+    staying -= rewrite.items  # at most an unsent edit's new lines are left of these
+    within = Counter(
+        word
+        for phrase in rewrite.phrases
+        for id in rewrite.successors
+        for text in rewrite.texts(rewrite.load(id))
+        for word in erasure.longer_words(text, phrase)
+    )
     sources = [
         source
         for source, id in db.run("SELECT source, revision FROM imports")
@@ -220,14 +233,17 @@ def survey(rewrite: Rewrite, home: Path) -> Findings:
         labels([id for id in changed if id not in staying]),
         labels([id for id in changed if id in staying]),
         labels(alike),
-        Sweep(db, blot, _gone(rewrite), apply=False).run(home) + _loose_packs(db, rewrite.phrases),
+        swept.removed + _loose_packs(db, rewrite.phrases),
+        swept.found.total(),
         sources,
+        [word for word, _n in within.most_common()],
+        list(map(str, copying.kept_aside(home))),
     )
 
 
 def _erase(rewrite: Rewrite, home: Path) -> None:
     db, changed = rewrite.db, rewrite.changed_items()
-    blot, _alike = _blot(rewrite)
+    traces, _alike = _traces(rewrite)
     gone = _gone(rewrite)
     _remember(rewrite)
     _remove_packs(rewrite)
@@ -240,7 +256,7 @@ def _erase(rewrite: Rewrite, home: Path) -> None:
     # Until its segments are merged, the word index only marks a word as deleted.
     db.run("INSERT INTO words (words) VALUES ('optimize')")
     try:
-        Sweep(db, blot, gone, apply=True).run(home)
+        Sweep(db, rewrite.phrases, traces, gone, apply=True).run(home)
     except OSError as error:
         message = _("Cannot write {path}: {cause}.")
         message = message.format(path=error.filename, cause=error.strerror)
@@ -248,16 +264,16 @@ def _erase(rewrite: Rewrite, home: Path) -> None:
     db.touch()
 
 
-def _blot(rewrite: Rewrite) -> tuple[Blot, list[str]]:
-    """What takes the text out of a record, and the items that stay although they share some."""
+def _traces(rewrite: Rewrite) -> tuple[Traces, list[str]]:
+    """What gives the text away in a record, and the items that stay although they share some."""
     dropped = [rewrite.load(id) for id, new in rewrite.successors.items() if not new]
     texts = [text for old in dropped for text in rewrite.texts(old)]
-    texts += [PurePosixPath(old.name).stem for old in dropped if old.kind is Kind.NOTE]
+    texts += [f"# {PurePosixPath(old.name).stem}" for old in dropped if old.kind is Kind.NOTE]
     traces, alike = Traces([*texts, *rewrite.phrases]), {}
     for stays in [*map(rewrite.load, rewrite.kept), *filter(None, rewrite.successors.values())]:
         if traces.spare("\n".join(rewrite.texts(stays))):
             alike[stays.item_id] = True
-    return lambda text: traces.blot(erasure.blotted(text, rewrite.phrases)), list(alike)
+    return traces, list(alike)
 
 
 def _gone(rewrite: Rewrite) -> set[str]:
@@ -314,11 +330,10 @@ def _pack_names(db: Db, phrases: list[str]) -> Iterator[str]:
             yield manifest["id"]
 
 
-def _loose_packs(db: Db, phrases: list[str]) -> Counter[str]:
+def _loose_packs(db: Db, phrases: list[str]) -> list[str]:
     """Teammates' packs are no items here."""
-    return Counter(
-        "packs" for name in set(_pack_names(db, phrases)) if packs.of_teammates(db, name)
-    )
+    names = sorted(set(_pack_names(db, phrases)))
+    return [_("Pack {name}").format(name=name) for name in names if packs.of_teammates(db, name)]
 
 
 def _remove_packs(rewrite: Rewrite) -> None:

@@ -4,10 +4,11 @@ import json
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from circle_tui.checks import erasure
-from circle_tui.checks.erasure import Blot
+from circle_tui.checks.erasure import Traces
 from circle_tui.i18n import _
 from circle_tui.services import files, proposals
 from circle_tui.store import jobs
@@ -26,6 +27,8 @@ BLOTTED = {
     "recaps": (["source"], []),
     "recapped": (["source"], []),
 }
+# These hold paths and ids, by which other things are found again. Only a passage changes them.
+KEYED = ("uses", "imports", "recaps", "recapped")
 FOLDERS = ("drafts", "handoffs", "replaced")
 # These are made again when they are needed.
 CACHES = ("team-memory.json", "failures.db*", "catalog.log*", "charsets.json", "meaning*")
@@ -34,14 +37,19 @@ CACHES = ("team-memory.json", "failures.db*", "catalog.log*", "charsets.json", "
 class Sweep:
     """`found` counts what holds the text, by table. Only with `apply` is anything changed.
 
-    `gone` are the ids of items and revisions that no longer exist.
+    `removed` names the proposals and runs that go whole. `gone` are the ids of items and revisions
+    that no longer exist.
     """
 
-    def __init__(self, db: Db, blot: Blot, gone: Collection[str], *, apply: bool) -> None:
+    def __init__(
+        self, db: Db, phrases: list[str], traces: Traces, gone: Collection[str], *, apply: bool
+    ) -> None:
         self.found: Counter[str] = Counter()
-        self._db, self._blot, self._gone, self._apply = db, blot, set(gone), apply
+        self.removed: list[str] = []
+        self._db, self._gone, self._apply = db, set(gone), apply
+        self._exact, self._traces = partial(erasure.blotted, phrases=phrases), traces
 
-    def run(self, home: Path) -> Counter[str]:
+    def run(self, home: Path) -> "Sweep":
         for table, (prose, values) in BLOTTED.items():
             self._table(table, prose, values)
         self._proposals()
@@ -50,15 +58,18 @@ class Sweep:
             self._file(path, cache=path.parent == home)
         if self._apply and self._blot(said := str(self._db.fact("problem"))) != said:
             self._db.set_fact("problem", None)
-        return self.found
+        return self
+
+    def _blot(self, text: str) -> str:
+        return self._traces.blot(self._exact(text))
 
     def _table(self, table: str, prose: list[str], values: list[str]) -> None:
         db, columns = self._db, [*prose, *values]
         keys = db.column("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", table)
-        changes = []
+        blot, changes = self._exact if table in KEYED else self._blot, []
         for row in db.run(f"SELECT {', '.join([*columns, *keys])} FROM {table}"):
             old = list(row[: len(columns)])
-            new = [*map(self._blot, old[: len(prose)]), *map(self._json, old[len(prose) :])]
+            new = [*map(blot, old[: len(prose)]), *map(self._json, old[len(prose) :])]
             if new != old:
                 changes.append((new, row[len(columns) :]))
         for new, key in changes:
@@ -81,7 +92,7 @@ class Sweep:
     def _proposals(self) -> None:
         for id, title, packed in self._db.run("SELECT id, title, change FROM proposals").fetchall():
             if self._holds(title) or any(map(self._names_or_holds, proposals.texts_in(packed))):
-                self._delete("proposals", id)
+                self._delete("proposals", id, _("Proposal {id}: {title}"), title)
 
     def _runs(self) -> None:
         """A run's results are checked against its frozen text, so neither can stay alone."""
@@ -89,12 +100,12 @@ class Sweep:
         for id in self._db.column("SELECT id FROM runs"):
             row = self._db.run(f"{sql} LEFT JOIN run_pins ON run = id WHERE id = ?", id).fetchone()
             if any(self._json(text) != text for text in row):
-                self._delete("runs", id)
+                self._delete("runs", id, _("Run {id}: {title}"), row[0])
         if self._apply:
             self._db.run("DELETE FROM run_pins WHERE run NOT IN (SELECT id FROM runs)")
 
-    def _delete(self, table: str, id: int) -> None:
-        self.found[table] += 1
+    def _delete(self, table: str, id: int, label: str, title: str) -> None:
+        self.removed.append(label.format(id=id, title=title))
         if self._apply:
             self._db.run(f"DELETE FROM {table} WHERE id = ?", id)
 

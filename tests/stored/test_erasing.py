@@ -133,6 +133,37 @@ async def test_another_item_that_says_the_same_is_named_and_left(home):
     assert await text_of(home, "/b.md") == f"{LINE}\n"
 
 
+async def test_a_heading_or_name_is_no_trace_by_itself(home, tmp_path):
+    text = "# Documents\n\n## Overview\n\n```typescript\nIngrid earns nine crowns a day.\n```\n"
+    source = write_files(tmp_path / "Ingrid earns nine crowns" / "in", {"other.md": "Walrus.\n"})
+    await importing.import_paths(home, [source])
+    await note(home, "/salaries.md", text)
+    harmless = "## Overview\n\nOur documents on salaries are made by TypeScript."
+    await proposals.propose(home, "claude", await edits.new_note(home, "/p.md", harmless))
+    await proposals.propose(home, "claude", await edits.new_note(home, "/copy.md", text))
+    write_files(home.path, {"handoffs/a.md": harmless, "handoffs/b.md": text})
+    kept, doomed = sorted(await proposals.waiting(home), key=lambda each: each.id)
+
+    planned = await erasing.plan(home, ref="/salaries.md")
+    assert f"Proposal {doomed.id}: {doomed.title}" in planned.description
+    await erasing.here(home, planned)
+    assert await proposals.waiting(home) == [kept]
+    assert (home.path / "handoffs/a.md").read_text() == harmless
+    assert "Overview" not in (home.path / "handoffs/b.md").read_text()
+    write_files(source, {"other.md": "Walruses.\n"})
+    assert (await importing.import_paths(home, [source])).counts["updated"] == 1
+    assert await paths(home) == ["/in", "/in/other.md"]
+
+
+async def test_the_preview_names_longer_words_and_stores_kept_aside(home):
+    await note(home, "/a.md", "Ann cannot do the planning. ANN can.\n")
+    write_files(home.path, {"aside/then/circle.db": ""})
+    told = (await erasing.plan(home, text="ann")).description
+    assert "longer words, which lose it too: cannot, planning" in told
+    assert str(home.path / "aside" / "then") in told
+    assert "longer words" not in (await erasing.plan(home, text="planning")).description
+
+
 async def test_every_table_is_accounted_for(home):
     rewritten = {"objects", "heads", "successors", "proposals", "runs", "run_pins", "facts"}
     ids_only = {"hub_pages", "inbox", "dreamt", "once_sent", "erased"}
@@ -185,6 +216,7 @@ async def test_what_was_synced_goes_from_the_hub_and_the_other_device(pair, hub,
     assert (await sync.sync(b)).status.state == "paused"
     adoption = await adopting.plan(b, await modes.offer(b))
     assert "/money.md" in adoption.description
+    assert ("/money.md" in adoption.findings.removed) == ("ref" in what)
     await adopting.adopt(b, adoption)
     assert await settle(b, a) == ["synced", "synced"]
     assert await all_heads(a) == await all_heads(b)
