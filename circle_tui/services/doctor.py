@@ -3,7 +3,8 @@
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
+from itertools import chain
 from typing import NamedTuple
 
 from circle_tui.errors import CircleError
@@ -15,7 +16,7 @@ from circle_tui.services.home import Home, writes
 from circle_tui.store import index, items, words
 from circle_tui.store.db import Db, StoreFailure, damaged
 from circle_tui.store.file import Store
-from circle_tui.store.schema import INDEX
+from circle_tui.store.schema import INDEX, MIGRATIONS
 from circle_tui.store.summary import summarise
 from circle_tui.store.vocabulary import Tally
 
@@ -61,12 +62,25 @@ def rebuild(db: Db) -> None:
 async def flaws(home: Home) -> list[str]:
     """In the file's own structure."""
     try:
-        found = await home.store.read_aside(lambda db: db.column("PRAGMA integrity_check(5)"))
+        found = await home.store.read_aside(
+            lambda db: _changed_definitions(db) or db.column("PRAGMA integrity_check(5)")
+        )
     except StoreFailure as failure:
         if failure.code != "damaged":
             raise
         return [failure.message]
     return [damaged(" ".join(line.split())).message for line in found if line != "ok"]
+
+
+def _changed_definitions(db: Db) -> list[str]:
+    """SQLite's own check passes any definition that it can parse."""
+    sql = "SELECT name, CAST(sql AS BLOB) FROM sqlite_schema WHERE name NOT GLOB 'words_*'"
+    with closing(sqlite3.connect(":memory:")) as sound:
+        sound.executescript(";".join(chain(*MIGRATIONS, INDEX)))
+        expected = sound.execute(sql).fetchall()
+    held = set(db.run(sql))
+    told = _("the definition of {name} has changed")
+    return [told.format(name=row[0]) for row in expected if row not in held]
 
 
 def losses(db: Db) -> list[Loss]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -176,6 +177,8 @@ def _explain(error: sqlite3.DatabaseError, path: Path) -> Exception:
             return damaged(str(error))
         case sqlite3.SQLITE_BUSY:
             return _busy()
+        case sqlite3.SQLITE_ERROR if re.search("no such (table|column)|has no column", str(error)):
+            return damaged(str(error))  # the version is right, so a definition has changed
     return _unusable(path, error)
 
 

@@ -91,11 +91,25 @@ async def test_a_wrecked_page(pair, name):
     assert await all_heads(a) == await all_heads(b) and (await search.search(a, "walrus")).hits
 
 
-async def test_a_changed_definition_of_a_table(home):
+@pytest.mark.parametrize(
+    "found", [b"CREATE TABLE objects", b"revisions TEXT", b"shown TEXT", b"held INTEGER"]
+)
+async def test_a_changed_definition_of_a_table(home, found):
     await note(home, "/f/a.md")
-    await flip(home, b"CREATE TABLE objects", 2)
+    await flip(home, found, 2)
+    assert "damaged" in (await doctor.examine(home))[0]
+    await home.store.close()
     assert len(await repairing.mend_file(home.path)) == 1  # no table lost rows
     assert await doctor.examine(home) == [] and await paths(home) == ["/f", "/f/a.md"]
+
+
+def test_a_changed_name_of_a_column_is_called_damage(circle):
+    circle("add", "Walruses sleep afloat")
+    store = circle.home / "circle.db"
+    store.write_bytes(store.read_bytes().replace(b", value TEXT", b", valud TEXT"))
+    assert "--repair" in circle.refusal("search", "afloat")["next"]
+    circle("doctor", "--repair")
+    assert "Walruses sleep" in circle.run("search", "afloat").output
 
 
 def test_the_command(circle):
