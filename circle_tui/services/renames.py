@@ -85,7 +85,10 @@ def edited(
     new, gone = {}, dict(gone)
     for place in places:
         file = intake.read(found[place], None)
-        if not isinstance(file, intake.File) or gone.pop(file.state["raw_sha256"], None):
+        if (
+            not isinstance(file, intake.File)
+            or gone.pop(file.state["raw_sha256"], None) is not None
+        ):
             continue
         if file.state["size"] <= _LARGEST_COMPARED:
             content = b"".join(chunk.data for chunk in file.chunks)

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from circle_tui.checks import credentials
 from circle_tui.checks.credentials import Finding, describe, scan_bytes, scan_object, scan_text
 from circle_tui.format.kinds import MAX_CHUNK_BYTES, Kind
 from circle_tui.format.objects import blob, chunked, revision
@@ -250,3 +251,11 @@ def test_a_random_token_is_found_after_any_text(seed, before):
 @given(st.binary(max_size=12), st.sampled_from([b"\\", b"\\u", b"&#", b"%", b"Basic ", b"|key|"]))
 def test_broken_input_is_no_credential(junk, opener):
     assert scan_bytes(opener + junk[:4] + b"\n" + junk) is None
+
+
+def test_a_long_path_is_not_scanned_once_for_each_name(monkeypatch):
+    scanned = []
+    monkeypatch.setattr(credentials, "scan_text", lambda t: scanned.append(len(t)) or scan_text(t))
+    path = "/top/https://ann:" + "Xk29fjq8Lm3Zp0aa@host.example/" + "d/" * 2000
+    assert credentials.redacted_path(path) == "/top/https://<credential>"
+    assert sum(scanned) < 20 * len(path)

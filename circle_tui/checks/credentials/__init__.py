@@ -1,6 +1,7 @@
 """The credential scan that everything passes on its way in. It never repeats what it finds."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -51,8 +52,14 @@ def redacted_path(path: str) -> str:
         return path
     names = ["<credential>" if scan_text(name) else name for name in path.split("/")]
     # A value may span a slash, and then no one name shows it.
-    while scan_text("/".join(names)):
-        names[-2:] = ["<credential>"]
+    if scan_text("/".join(names)):
+
+        def cut(kept: int) -> str:
+            return "/".join([*names[:kept], "<credential>"])
+
+        # Bisection has itself seen that the length just below its answer is clean.
+        first = bisect_left(range(len(names) - 1), True, key=lambda n: bool(scan_text(cut(n))))
+        return cut(max(first - 1, 0))
     return "/".join(names)
 
 
