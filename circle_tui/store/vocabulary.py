@@ -80,6 +80,8 @@ def completed(db: Db, query: Query) -> Completed:
     likely = _one_of_each_stem([word for word in titled if not is_stop_word(word)])[:LIKELIEST]
     # "file" is a word in its own right, but "f" and "com" are only on the way to one.
     finished = [word for word in query.words if word != prefix or len(word) > 3]
+    if prefix in finished and words and stemmed[words[0]] == stemmed[prefix]:
+        likely = []  # being rarer, they would outrank the word that is most likely meant
     quick = query._replace(words=finished, prefix="", titled=likely)
     return Completed(whole, quick if quick.expression else whole)
 

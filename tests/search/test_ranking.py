@@ -143,3 +143,11 @@ async def test_words_that_stand_together_and_irregular_forms_count(home, tmp_pat
     await fill(home, tmp_path / "n", texts | {str(n): "We bought it." for n in range(5)})
     assert await found(home, "connection pool") == ["together", "apart"]
     assert (await search(home, "what did we buy?")).hits[0].snippet.marks == [(3, 9)]
+
+
+async def test_a_common_word_is_not_outranked_by_what_it_begins(home, tmp_path, monkeypatch):
+    monkeypatch.setattr(vocabulary, "MOST_MATCHES", 0)
+    flows = {f"flow {n}": "The flow is steady." for n in range(12)}
+    await fill(home, tmp_path / "n", flows | {"flowers": "They are red."})
+    titles = await found(home, "flow", typing=True, limit=20)
+    assert (titles[0], titles[-1]) == ("flow 0", "flowers")
