@@ -52,13 +52,16 @@ async def mode(home: Home, wanted: str | None, keep: bool) -> None:
 @in_home
 async def adopt(home: Home) -> None:
     """Take the Hub's copy after another device erased something. Unsent edits are kept."""
-    from circle_tui.services import adopting, modes
+    from circle_tui.services import adopting, modes, purging
 
     offer, remains = await modes.offer(home), ""
-    if offer.state.epoch == offer.binding.epoch or not offer.state.snapshot:
+    agreed = offer.state.epoch == offer.binding.epoch
+    if agreed and await purging.is_unfinished(home):
+        remains = await purging.finish(home)
+    elif agreed or not offer.state.snapshot:
         message = _("The Hub has no new copy to adopt.")
         raise CircleError("no_new_copy", message, _("`circle sync mode` shows how it stands."))
-    if adoption := await adopting.plan(home, offer):
+    elif adoption := await adopting.plan(home, offer):
         keep = _("To upload them again instead, run `circle sync mode hub --keep`.")
         confirm(f"{adoption.description}\n{keep}", _("Adopt the Hub's copy?"))
         remains = await adopting.adopt(home, adoption)
@@ -66,7 +69,7 @@ async def adopt(home: Home) -> None:
         confirm(offer.description, _("Upload this home?"))
         await modes.resume(home, offer)
     go_on = _("Run `circle sync`, or open the app, which syncs by itself.")
-    emit({"erased": bool(adoption), "remains": remains}, f"{remains}\n{go_on}".strip())
+    emit({"erased": bool(remains), "remains": remains}, f"{remains}\n{go_on}".strip())
 
 
 async def purge(home: Home, impact: "Impact") -> None:

@@ -7,6 +7,7 @@ erases the same, and so comes to hold the Hub's revisions, with its own unsent o
 import re
 from collections import defaultdict
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from circle_tui.checks import erasure
@@ -70,7 +71,8 @@ async def plan(home: Home, offer: modes.Offer) -> Adoption | None:
     def look(db: Db) -> Adoption:
         gone = touched - {(fetched.get(id) or db.load(id)).item_id for id in theirs}
         gone -= set(db.column("SELECT id FROM folders"))
-        target = Target(sorted(gone), _Learning(db, gone, copy).plan().phrases)
+        learnt = _Learning(db, gone, copy).plan()
+        target = Target(sorted(gone | (touched & learnt.remnants())), learnt.phrases)
         findings = erasing.survey(_Adopting(db, target, copy).plan(), home.path)
         return Adoption(offer, copy, target, findings)
 
@@ -104,6 +106,14 @@ class _Learning(Rewrite):
         for new in copy.fetched.values():
             if new.kind is not Kind.BYTES:
                 self._theirs[new.item_id, *new.parents].append(new)
+
+    def remnants(self) -> set[str]:
+        """Erased items of which the Hub has only the lines that another device had not sent."""
+        held = [*self.kept, *(new.id for new in self.successors.values() if new)]
+        shared = {self.load(id).item_id for id in held if id in self._copy.revisions}
+        theirs = chain.from_iterable(self._theirs.values())
+        named = (new for new in theirs if new.kind in (Kind.NOTE, Kind.MEMORY) and new.name == MARK)
+        return {new.item_id for new in named} - shared
 
     def load(self, id: str) -> Obj:
         return self._copy.fetched.get(id) or super().load(id)

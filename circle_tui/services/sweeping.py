@@ -97,10 +97,10 @@ class Sweep:
     def _runs(self) -> None:
         """A run's results are checked against its frozen text, so neither can stay alone."""
         sql = "SELECT subject, key, summary, work, labels, frozen FROM runs"
-        for id in self._db.column("SELECT id FROM runs"):
+        for id, pack in self._db.run("SELECT id, pack FROM runs").fetchall():
             row = self._db.run(f"{sql} LEFT JOIN run_pins ON run = id WHERE id = ?", id).fetchone()
             if any(self._json(text) != text for text in row):
-                self._delete("runs", id, _("Run {id}: {title}"), row[0])
+                self._delete("runs", id, _("Run {id}: {title}"), row[0] or pack)
         if self._apply:
             self._db.run("DELETE FROM run_pins WHERE run NOT IN (SELECT id FROM runs)")
 

@@ -6,12 +6,13 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from circle_tui.i18n import _
 from circle_tui.store.db import Db, StoreFailure
-from circle_tui.store.schema import INDEX_TABLES
+from circle_tui.store.schema import INDEX_TABLES, MIGRATIONS
 
 NAME = "circle.db"
 ASIDE = "aside"
@@ -19,8 +20,9 @@ SCRATCH = ".circle-copy-"
 
 
 def kept_aside(home: Path) -> list[Path]:
-    """Each is a home of its own."""
-    return sorted(file.parent for file in home.glob(f"{ASIDE}/*/{NAME}"))
+    """Each is a home of its own, which the link that a killed `replace` left is not."""
+    files = home.glob(f"{ASIDE}/*/{NAME}")
+    return sorted(file.parent for file in files if not file.samefile(home / NAME))
 
 
 def replace(home: Path, fresh: Path) -> Path | None:
@@ -44,6 +46,8 @@ def salvage(db: Db, damaged: Path) -> list[str]:
     names = db.column("SELECT name FROM sqlite_schema WHERE type = 'table'")
     with _redefined(damaged, db) as source:
         source.text_factory = lambda data: data.decode(errors="replace")
+        # An older store never had the tables of these.
+        later = " ".join(chain(*MIGRATIONS[Db(source).value("PRAGMA user_version") or 1 :]))
         for table in names:
             if table.startswith((*INDEX_TABLES, "sqlite_")):
                 continue
@@ -55,7 +59,7 @@ def salvage(db: Db, damaged: Path) -> list[str]:
                     db.run(f"REPLACE INTO {table} VALUES ({places})", *row or ())
                 except sqlite3.DatabaseError:
                     whole = False
-            hurt += [] if whole else [table]
+            hurt += [] if whole or f"CREATE TABLE {table} " in later else [table]
     return hurt
 
 

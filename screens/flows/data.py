@@ -53,7 +53,7 @@ async def repair(app: Shell, _rest: str) -> None:
     elif mended.done:
         await app.ask(Notice(_("Repaired"), words.plain("\n".join(mended.done))))
     else:
-        app.say(_("The store in {path} is sound.").format(path=app.home.path))
+        app.say(_("The store is sound."))
     await app.catch_up()
 
 

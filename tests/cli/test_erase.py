@@ -1,14 +1,19 @@
 import asyncio
 from contextlib import closing
+from unittest.mock import Mock
 
+from circle_tui.errors import CircleError
 from circle_tui.hub.server import Hub, running
+from circle_tui.services import erasing
 from tests.cli.conftest import Circle
 from tests.stored.traces import holders
 from tests.support import delete, edit, note, remember, settle, text_of
 from tests.sync.test_modes import UNASKED
 
 
-async def test_two_erasures_through_a_real_hub_and_one_adoption(open_machine, tmp_path):
+async def test_two_erasures_through_a_real_hub_and_one_adoption(
+    open_machine, tmp_path, monkeypatch
+):
     a, b = await open_machine("a"), await open_machine("b")
     here, there, run = Circle(a.path), Circle(b.path), asyncio.to_thread
     with closing(Hub(tmp_path / "hub", settings=UNASKED)) as hub:
@@ -29,6 +34,9 @@ async def test_two_erasures_through_a_real_hub_and_one_adoption(open_machine, tm
                 assert "circle sync adopt" in told["remains"]
             assert (await run(there.refusal, "sync", "mode", "hub", "--yes"))["code"] == "dropped"
             assert (await run(there.refusal, "sync", "adopt"))["code"] == "needs_confirmation"
+            with monkeypatch.context() as interrupted:
+                interrupted.setattr(erasing, "wipe", Mock(side_effect=CircleError("cut", "Cut.")))
+                await run(there.refusal, "sync", "adopt", "--yes")
             assert (await run(there, "sync", "adopt", "--yes"))["erased"]
             assert await settle(b, a) == ["synced", "synced"]
             assert await text_of(a, "/[erased]/a.md") == "A [erased].\nUnsent.\n"

@@ -11,7 +11,7 @@ async def test_backing_up_repairing_and_erasing(home, using, tmp_path):
         await person.type(f"/backup {tmp_path}/b.zip\n")
         await person.comes_to_see("To restore it")
         await person.type("\n/repair\n")
-        await person.comes_to_see("The store in")
+        await person.comes_to_see("The store is sound.")
         await person.type("/erase text\nzanzibork\n")
         await person.comes_to_see("This cannot be undone")
         await person.type("\n")

@@ -30,7 +30,18 @@ from circle_tui.store.db import Db
 from circle_tui.store.schema import INDEX_TABLES
 from tests.hub.purging import confirm, set_password
 from tests.stored.traces import holders
-from tests.support import all_heads, do, edit, note, paths, remember, settle, text_of, write_files
+from tests.support import (
+    all_heads,
+    connect,
+    do,
+    edit,
+    note,
+    paths,
+    remember,
+    settle,
+    text_of,
+    write_files,
+)
 from tests.sync.test_modes import code_of, wire_up
 
 WORD = "zanzibork"
@@ -164,6 +175,14 @@ async def test_the_preview_names_longer_words_and_stores_kept_aside(home):
     assert "longer words" not in (await erasing.plan(home, text="planning")).description
 
 
+async def test_the_link_that_a_killed_restore_left_is_not_a_second_store(home):
+    await note(home, "/a.md", NOTE)
+    (home.path / "aside/then").mkdir(parents=True)
+    (home.path / "aside/then/circle.db").hardlink_to(home.store.path)
+    assert "aside" not in (await erasing.plan(home, ref="/a.md")).description
+    assert "aside" not in await erase(home, ref="/a.md")
+
+
 async def test_every_table_is_accounted_for(home):
     rewritten = {"objects", "heads", "successors", "proposals", "runs", "run_pins", "facts"}
     ids_only = {"hub_pages", "inbox", "dreamt", "once_sent", "erased"}
@@ -226,6 +245,28 @@ async def test_what_was_synced_goes_from_the_hub_and_the_other_device(pair, hub,
     for folder in (a.path, b.path, tmp_path / "hub"):
         assert holders(folder, WORD) == set()
     assert await doctor.examine(a) == await doctor.examine(b) == []
+
+
+async def test_a_third_device_adopts_after_the_second_sent_its_new_lines(
+    pair, hub, token, open_machine
+):
+    a, b, c = *pair, await open_machine("c")
+    await connect(c, hub, token)
+    wire_up(a, hub)
+    await note(a, "/money.md", NOTE)
+    await settle(a, b, c)
+    await edit(b, "/money.md", NOTE + "An unsent line.\n")
+    (c.path / "aside/then").mkdir(parents=True)
+    await c.store.copy_to(c.path / "aside/then/circle.db")
+    await purging.begin(a, await erasing.plan(a, ref="/money.md"))
+    await purge(a, hub)
+    await purging.finish(a)
+    for home in (b, c):
+        adoption = await adopting.plan(home, await modes.offer(home))
+        await adopting.adopt(home, adoption)
+        assert await settle(home, a) == ["synced", "synced"]
+        assert holders(home.path, WORD) == set()
+        assert (await text_of(home, "/[erased]")).endswith("An unsent line.\n")
 
 
 async def test_a_device_that_uploads_it_again_does_not_bring_it_back_here(pair, hub):

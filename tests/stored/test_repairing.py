@@ -1,5 +1,8 @@
 """Damage is made by changing bytes of the closed file."""
 
+import gzip
+from pathlib import Path
+
 import pytest
 
 from circle_tui.format.objects import blob
@@ -101,6 +104,14 @@ async def test_a_changed_definition_of_a_table(home, found):
     await home.store.close()
     assert len(await repairing.mend_file(home.path)) == 1  # no table lost rows
     assert await doctor.examine(home) == [] and await paths(home) == ["/f", "/f/a.md"]
+
+
+async def test_tables_that_an_older_store_never_had_are_no_loss(tmp_path):
+    frozen = Path(__file__).parents[2] / "fixtures/stored/0.1.0/circle.db.gz"
+    content = gzip.decompress(frozen.read_bytes())
+    (tmp_path / "circle.db").write_bytes(content.replace(b"revisions TEXT", b"rewisions TEXT"))
+    [told] = await repairing.mend_file(tmp_path)
+    assert "made again" in told
 
 
 def test_a_changed_name_of_a_column_is_called_damage(circle):
