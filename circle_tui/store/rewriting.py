@@ -6,6 +6,7 @@ The result depends only on the objects, so every device that does it arrives at 
 import json
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
+from typing import Self
 from urllib.parse import unquote
 
 from circle_tui.checks import erasure
@@ -40,7 +41,7 @@ class Rewrite:
     def load(self, id: str) -> Obj:
         return self._made.get(id) or self.db.load(id)
 
-    def plan(self, lost: Collection[str] = ()) -> "Rewrite":
+    def plan(self, lost: Collection[str] = ()) -> Self:
         """`lost` revisions cannot be read, so they go without a trace."""
         self._stand_ins = {id: [] for id in lost}
 
