@@ -31,17 +31,11 @@ from circle_tui.screens.pages.workflows import WorkflowsPage
 from circle_tui.screens.shell import Shell
 from circle_tui.screens.widgets.bars import TABS
 from circle_tui.screens.widgets.reader import Reader
-from circle_tui.services import (
-    browse,
-    home,
-    job_running,
-    jobs,
-    learning,
-    meaning,
-    proposals,
-    settings,
-    sync,
-)
+from circle_tui.services import home, meaning, settings
+from circle_tui.services.background import job_running, jobs, learning
+from circle_tui.services.knowledge import browse
+from circle_tui.services.remote import sync
+from circle_tui.services.review import proposals
 from circle_tui.styles import theme
 from circle_tui.styles.sheet import Sheet
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from circle_tui.screens.commands import Completes
-from circle_tui.services import browse, memory
 from circle_tui.services.home import Home
+from circle_tui.services.knowledge import browse, memory
 
 MOST = 50
 

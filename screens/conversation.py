@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from circle_tui.errors import CircleError
-from circle_tui.services.agents import Option, Request, Update
-from circle_tui.services.chat import Chat
+from circle_tui.services.talking.agents import Option, Request, Update
+from circle_tui.services.talking.chat import Chat
 
 THOUGHT_CHARACTERS = 200
 

@@ -10,9 +10,10 @@ from circle_tui.screens import words
 from circle_tui.screens.dialogs.questions import Confirm, Notice, change_blocks
 from circle_tui.screens.shell import Shell
 from circle_tui.screens.widgets.reader import block
-from circle_tui.services import browse, changes, memory
-from circle_tui.services.browse import Item
+from circle_tui.services import changes
 from circle_tui.services.changes import Change
+from circle_tui.services.knowledge import browse, memory
+from circle_tui.services.knowledge.browse import Item
 
 Store = Callable[[Change], Awaitable[Item]]
 

@@ -12,10 +12,11 @@ from textual.reactive import var
 
 from circle_tui.errors import CircleError
 from circle_tui.screens.pace import PacedApp
-from circle_tui.services import failures, sync
-from circle_tui.services.browse import Item
+from circle_tui.services import failures
 from circle_tui.services.drafts import Drafts
 from circle_tui.services.home import Home
+from circle_tui.services.knowledge.browse import Item
+from circle_tui.services.remote import sync
 
 if TYPE_CHECKING:
     from circle_tui.screens.conversation import Conversation

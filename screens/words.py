@@ -12,13 +12,13 @@ from textual._context import active_app
 from circle_tui.checks.text import printable
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import labels
 from circle_tui.services.activity import Activity
-from circle_tui.services.browse import Item, Revision
-from circle_tui.services.drops import Trend
+from circle_tui.services.briefing.drops import Trend
+from circle_tui.services.knowledge import labels
+from circle_tui.services.knowledge.browse import Item, Revision
+from circle_tui.services.knowledge.search import Hit
 from circle_tui.services.naming import ACTIONS as ACTIONS
 from circle_tui.services.naming import word
-from circle_tui.services.search import Hit
 
 if TYPE_CHECKING:
     from circle_tui.screens.shell import Shell

@@ -57,7 +57,7 @@ class Scripted:
 
 async def scripted(home, folder, name, replies=(), **options):
     """An agent, added to `home`. Its script and log are kept in `folder`."""
-    from circle_tui.services import agents
+    from circle_tui.services.talking import agents
 
     agent = Scripted(folder, name, replies, **options)
     await agents.add(home, name, agent.command)

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import httpx
 
-from circle_tui.services import browse, changes, edits, memory, signin, sync, trash
+from circle_tui.services import changes
+from circle_tui.services.knowledge import browse, edits, memory, trash
+from circle_tui.services.remote import signin, sync
 
 HUB_URL = "http://127.0.0.1:1"
 

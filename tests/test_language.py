@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from circle_tui import i18n
-from circle_tui.services import context, handoff, importing
+from circle_tui.services.briefing import context, handoff
+from circle_tui.services.transfer import importing
 from tests import translations
 from tests.support import note, repository, write_files
 from tests.translations import chinese, english

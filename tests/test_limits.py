@@ -12,7 +12,8 @@ from circle_tui.checks.runs.submissions import Review
 from circle_tui.errors import CircleError
 from circle_tui.format.wire import Limits
 from circle_tui.hub.team.search import Search
-from circle_tui.services import edits, entries, settings
+from circle_tui.services import settings
+from circle_tui.services.knowledge import edits, entries
 from circle_tui.store.rules import MAX_DEPTH
 from tests.support import do, note, paths
 
@@ -23,8 +24,8 @@ CONSTANTS = {
     "Folder depth": "store.rules:MAX_DEPTH",
     "An entry": "format.kinds:MAX_CONTENT_BYTES",
     "A quotation": "format.kinds:MAX_QUOTATION",
-    "A reason": "services.lifecycle:MAX_TEXT",
-    "Criteria": "services.lifecycle:MAX_CRITERIA",
+    "A reason": "services.knowledge.lifecycle:MAX_TEXT",
+    "Criteria": "services.knowledge.lifecycle:MAX_CRITERIA",
     "Nesting of an entry": "format.canonical:MAX_DEPTH",
     "A note that can be quoted": "checks.parsers:MAX_PARSED_BYTES",
     "Nesting of JSON": "checks.parsers.json_values:_MAX_DEPTH",
@@ -32,30 +33,30 @@ CONSTANTS = {
     "Front matter": "checks.front_matter:MAX_LENGTH",
     "Distinct links": "checks.wikilinks:MAX_LINKS",
     "A text in the app": "screens.dialogs.editor:MOST_CHARACTERS",
-    "Files gone": "services.renames:MOST_COMPARED",
+    "Files gone": "services.transfer.renames:MOST_COMPARED",
     "A memory": "format.memory:MAX_DOCUMENT_BYTES",
     "Enabled memories": "format.memory:MAX_ENABLED",
     "Enabled memory in all": "format.memory:MAX_SPACE_BYTES",
-    "A project's instruction": "services.instructions:MAX_FILE_BYTES",
+    "A project's instruction": "services.briefing.instructions:MAX_FILE_BYTES",
     "Terms of a query": "search.tokens:MAX_TERMS",
     "Passages": "search.sections:MOST",
-    "A search of sessions": "services.sessions:MAX_QUERY",
+    "A search of sessions": "services.talking.sessions:MAX_QUERY",
     "`settings.toml`": "services.settings:MAX_BYTES",
-    "A message": "services.chat:MAX_MESSAGE",
+    "A message": "services.talking.chat:MAX_MESSAGE",
     "An agent's reply": "agents.talk:MAX_REPLY",
     "One line": "agents.child:MAX_LINE",
-    "Waiting proposals": "services.proposals:MAX_WAITING",
-    "Members": "services.group_plans:MAX_MEMBERS",
-    "Rounds": "services.group_plans:MAX_ROUNDS",
-    "An answer": "services.jobs:MAX_ANSWER",
-    "Material": "services.handoff:MAX_MATERIAL",
-    "A transcript": "services.recap:MAX_FILE",
+    "Waiting proposals": "services.review.proposals:MAX_WAITING",
+    "Members": "services.talking.group_plans:MAX_MEMBERS",
+    "Rounds": "services.talking.group_plans:MAX_ROUNDS",
+    "An answer": "services.background.jobs:MAX_ANSWER",
+    "Material": "services.briefing.handoff:MAX_MATERIAL",
+    "A transcript": "services.background.recap:MAX_FILE",
     "A pack": "checks.packs:MAX_BYTES",
     "Files in a pack": "checks.packs:MAX_FILES",
     "A path in a pack": "checks.packs:MAX_PATH",
     "Inputs": "checks.runs.pinned:MOST_BYTES",
     "Items of a run": "checks.runs.pinned:MOST_ITEMS",
-    "Notes and entries pinned": "services.runs:MOST_PINNED",
+    "Notes and entries pinned": "services.skills.runs:MOST_PINNED",
     "A submission": "checks.runs.submissions:_MOST_BYTES",
     "Nesting of a workflow": "checks.runs.values:MOST_DEPTH",
     "A review's note": Review.model_json_schema()["properties"]["note"]["maxLength"],

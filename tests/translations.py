@@ -62,7 +62,7 @@ def _marked(code):
 def in_source():
     """Each text, with the file that has it."""
     from circle_tui.cli.help import about
-    from circle_tui.services.evidence import Reason
+    from circle_tui.services.knowledge.evidence import Reason
 
     for path in sorted([*ROOT.glob("screens/**/*.py"), *ROOT.glob("circle_tui/**/*.py")]):
         if b"i18n" in (code := path.read_bytes()):

@@ -7,8 +7,8 @@ import click
 from circle_tui.cli.common import emit, in_home, tell
 from circle_tui.cli.tables import emit_table
 from circle_tui.i18n import _
-from circle_tui.services import agents
 from circle_tui.services.home import Home
+from circle_tui.services.talking import agents
 
 
 @click.group()

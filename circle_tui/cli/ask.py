@@ -11,10 +11,10 @@ from circle_tui.checks.text import printable, revealed
 from circle_tui.cli.common import FOLDER, at_terminal, emit, in_home, tell, wants_json
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import agents, chat
-from circle_tui.services.edits import as_text
 from circle_tui.services.home import Home
-from circle_tui.services.transcribing import call_text
+from circle_tui.services.knowledge.edits import as_text
+from circle_tui.services.talking import agents, chat
+from circle_tui.services.talking.transcribing import call_text
 
 
 @click.command()

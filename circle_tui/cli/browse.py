@@ -11,10 +11,11 @@ from circle_tui.cli.display import current_folder, iso, line, pairs, row, when
 from circle_tui.cli.tables import emit_table
 from circle_tui.i18n import _, ngettext
 from circle_tui.search import spans
-from circle_tui.services import browse, evidence, labels, links, naming
-from circle_tui.services import search as searching
-from circle_tui.services.addresses import HUB_ADDRESS, is_address
+from circle_tui.services import naming
 from circle_tui.services.home import Home
+from circle_tui.services.knowledge import browse, evidence, labels, links
+from circle_tui.services.knowledge import search as searching
+from circle_tui.services.knowledge.addresses import HUB_ADDRESS, is_address
 
 STATUSES = ["current", "verified", "unverified", "enabled", "disabled"]
 COUNT = click.IntRange(0, 1_000_000)

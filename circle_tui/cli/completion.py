@@ -60,8 +60,8 @@ def attach(command: click.Command) -> None:
 
 
 def _paths(ctx: click.Context, incomplete: str) -> list[CompletionItem]:
-    from circle_tui.services import browse
     from circle_tui.services.home import open_home
+    from circle_tui.services.knowledge import browse
 
     async def find() -> list[browse.Item]:
         with ctx.scope(cleanup=False):

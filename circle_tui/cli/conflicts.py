@@ -10,9 +10,9 @@ from circle_tui.cli.write import described, file_option, save, written
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.services import changes
-from circle_tui.services import conflicts as settling
 from circle_tui.services.home import Home
-from circle_tui.services.telling import differences
+from circle_tui.services.knowledge import conflicts as settling
+from circle_tui.services.review.telling import differences
 
 SHOWN_LINES = 12
 FEWEST_REMOVED = 3

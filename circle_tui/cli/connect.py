@@ -13,9 +13,9 @@ from circle_tui.cli.common import at_terminal, confirm, emit, in_home, tell, yes
 from circle_tui.cli.sync import members, print_status
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import signin, sync
 from circle_tui.services.home import Home
-from circle_tui.services.signin import Offer, SignIn
+from circle_tui.services.remote import signin, sync
+from circle_tui.services.remote.signin import Offer, SignIn
 
 _token_option = click.option(
     "--token-stdin", is_flag=True, help="Read a token from standard input, and open no browser."

@@ -7,7 +7,7 @@ import click
 
 from circle_tui.cli.common import FOLDER, emit, in_home, tell, wants_json
 from circle_tui.i18n import _
-from circle_tui.services.context import session
+from circle_tui.services.briefing.context import session
 from circle_tui.services.home import Home
 
 

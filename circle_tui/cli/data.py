@@ -33,7 +33,7 @@ def backup(file: Path, restore: bool) -> None:
 
 
 async def _back_up(path: Path, file: Path) -> None:
-    from circle_tui.services import backups
+    from circle_tui.services.upkeep import backups
 
     async with open_home(path) as home:
         count = await backups.back_up(home, file)
@@ -42,7 +42,7 @@ async def _back_up(path: Path, file: Path) -> None:
 
 
 async def _restore(path: Path, file: Path) -> None:
-    from circle_tui.services import backups
+    from circle_tui.services.upkeep import backups
 
     async with backups.checked(path, file) as found:
         confirm(found.description, _("Restore it?"))
@@ -67,7 +67,8 @@ async def erase(home: Home, ref: str | None, text: str | None, cancel: bool) -> 
     With neither, go on with an erasure that was interrupted.
     """
     from circle_tui.cli.mode import purge
-    from circle_tui.services import erasing, purging
+    from circle_tui.services.remote import purging
+    from circle_tui.services.upkeep import erasing
 
     asked = (ref is not None) + (text is not None)
     unfinished = await purging.is_unfinished(home)

@@ -8,7 +8,7 @@ import click
 
 from circle_tui.cli.common import emit
 from circle_tui.i18n import _
-from circle_tui.services.browse import Item
+from circle_tui.services.knowledge.browse import Item
 from circle_tui.services.naming import word
 
 

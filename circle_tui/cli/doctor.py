@@ -17,9 +17,10 @@ from circle_tui.cli.common import (
 from circle_tui.cli.display import current_folder, iso, when
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import doctor as doctoring
-from circle_tui.services import failures, health
+from circle_tui.services import failures
 from circle_tui.services.home import Home, open_home
+from circle_tui.services.upkeep import doctor as doctoring
+from circle_tui.services.upkeep import health
 
 FAILURES_SHOWN = 5
 
@@ -48,7 +49,7 @@ def doctor(rebuild: bool, clear: bool, repair: bool, give_up: bool) -> None:
 
 
 async def _repair(path: Path, give_up: bool) -> None:
-    from circle_tui.services import repairing
+    from circle_tui.services.upkeep import repairing
 
     for line in await repairing.mend_file(path):
         tell(line)

@@ -9,8 +9,9 @@ from circle_tui.cli.common import FOLDER, NamedPath, confirm, emit, in_home, tel
 from circle_tui.cli.progress import progress_bar
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _, ngettext
-from circle_tui.services import exporting, importing, meaning
+from circle_tui.services import meaning
 from circle_tui.services.home import Home
+from circle_tui.services.transfer import exporting, importing
 
 SHOWN = 20
 

@@ -11,10 +11,11 @@ from circle_tui.cli.common import FOLDER, confirm, emit, in_home, tell, yes_opti
 from circle_tui.cli.display import current_folder, when
 from circle_tui.cli.tables import emit_table
 from circle_tui.i18n import _
-from circle_tui.services import group_plans, groups, job_running, sessions
-from circle_tui.services.groups import Report
+from circle_tui.services.background import job_running
+from circle_tui.services.background.jobs import cancel
 from circle_tui.services.home import Home
-from circle_tui.services.jobs import cancel
+from circle_tui.services.talking import group_plans, groups, sessions
+from circle_tui.services.talking.groups import Report
 
 
 @click.group()

@@ -10,9 +10,9 @@ from circle_tui.cli.display import iso, when
 from circle_tui.cli.tables import emit_table
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import jobs
+from circle_tui.services.background import jobs
+from circle_tui.services.background.jobs import Job
 from circle_tui.services.home import Home
-from circle_tui.services.jobs import Job
 
 ID = click.IntRange(1, 2**62)
 
@@ -49,7 +49,7 @@ async def show(home: Home, id: int) -> None:
 @in_home
 async def run(home: Home, id: int | None) -> None:
     """Run one job now, or else all that are due. The app does this while it is open."""
-    from circle_tui.services import job_running
+    from circle_tui.services.background import job_running
 
     if id:
         await job_running.attempt(home, id)

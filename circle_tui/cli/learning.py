@@ -8,10 +8,10 @@ from circle_tui.cli.common import FOLDER, NamedPath, confirm, emit, in_home, tel
 from circle_tui.cli.jobs import members, next_step
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import learning as service
 from circle_tui.services import settings
+from circle_tui.services.background import learning as service
+from circle_tui.services.background.jobs import Job
 from circle_tui.services.home import Home
-from circle_tui.services.jobs import Job
 
 
 @click.command()
@@ -21,7 +21,8 @@ from circle_tui.services.jobs import Job
 @in_home
 async def recap(home: Home, file: Path | None, session: int | None, project: Path | None) -> None:
     """Propose entries from what is new in a Claude Code or Codex transcript, or in a session."""
-    from circle_tui.services import projects, recap
+    from circle_tui.services.background import recap
+    from circle_tui.services.knowledge import projects
 
     if file and not session:
         root = projects.require(project).root if project else None
@@ -37,7 +38,7 @@ async def recap(home: Home, file: Path | None, session: int | None, project: Pat
 @in_home
 async def dream(home: Home, again: bool) -> None:
     """Propose merging duplicates, retiring one-off entries and flagging contradictions."""
-    from circle_tui.services import dream
+    from circle_tui.services.background import dream
 
     await _follow(home, await dream.request(home, again=again))
 
@@ -61,7 +62,7 @@ async def status(home: Home) -> None:
 @in_home
 async def on(home: Home, agent: str | None, checker: str | None) -> None:
     """Switch learning on, with this agent or the only one there is."""
-    from circle_tui.services import agents
+    from circle_tui.services.talking import agents
 
     name = (await agents.choose(home, agent)).name
     confirm(service.consent(name, checker), _("Switch it on?"))
@@ -82,7 +83,7 @@ async def off(home: Home) -> None:
 @in_home
 async def ruling(home: Home, dispute: str) -> None:
     """As an admin, have a ruling drafted and checked. It then waits for you in Review."""
-    from circle_tui.services import ruling_drafts
+    from circle_tui.services.background import ruling_drafts
 
     await _follow(home, await ruling_drafts.request(home, dispute))
 
@@ -110,7 +111,7 @@ def _emit_standing(home: Home) -> None:
 
 
 async def _follow(home: Home, job: Job) -> None:
-    from circle_tui.services import job_running
+    from circle_tui.services.background import job_running
 
     tell(_("Job {n}: {title}").format(n=job.id, title=job.title))
     job = await job_running.follow(home, job.id)

@@ -7,8 +7,11 @@ from circle_tui.cli import guard
 from circle_tui.cli.common import confirm, emit, in_home, yes_option
 from circle_tui.cli.display import current_folder, emit_item, iso
 from circle_tui.i18n import _
-from circle_tui.services import changes, lint, promotion, telling, uses
+from circle_tui.services import changes, lint
+from circle_tui.services.briefing import uses
 from circle_tui.services.home import Home
+from circle_tui.services.review import telling
+from circle_tui.services.skills import promotion
 
 
 @click.command("lint")
@@ -78,7 +81,7 @@ async def outcome(home: Home, ref: str, verdict: str, session: str | None) -> No
     """Record whether following an entry worked. A session has one verdict: the last."""
     if agent := guard.agent():
         from circle_tui.cli.write import emit_proposed
-        from circle_tui.services import proposals
+        from circle_tui.services.review import proposals
 
         act = await uses.reported(home, ref, uses.Session(home).name, verdict == "worked", "")
         proposal = await proposals.propose_act(home, agent, act, str(act.outcome))

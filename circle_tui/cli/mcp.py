@@ -33,6 +33,7 @@ async def _keep_current(home: Home) -> None:
     if guard.agent():  # it may lack the Hub's token, and must not report the home as signed out
         return
     await asyncio.sleep(HEAD_START_SECONDS)
-    from circle_tui.services import meaning, sync
+    from circle_tui.services import meaning
+    from circle_tui.services.remote import sync
 
     await asyncio.gather(sync.worker(home).run(), meaning.keep_embedded(home))

@@ -15,8 +15,8 @@ from circle_tui.cli.tables import emit_table
 from circle_tui.cli.write import file_option, save, written
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import memory as memories
 from circle_tui.services.home import Home
+from circle_tui.services.knowledge import memory as memories
 
 disabled_option = click.option("--disabled", is_flag=True, help="Keep it, but do not load it.")
 project_option = click.option(

@@ -10,7 +10,7 @@ from circle_tui.i18n import _
 from circle_tui.services.home import Home
 
 if TYPE_CHECKING:
-    from circle_tui.services.modes import Impact
+    from circle_tui.services.remote.modes import Impact
 
 
 @click.command()
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @in_home
 async def mode(home: Home, wanted: str | None, keep: bool) -> None:
     """Show or set whether the Hub keeps a copy. `local` erases the Hub's copy."""
-    from circle_tui.services import adopting, modes
+    from circle_tui.services.remote import adopting, modes
 
     standing = await modes.current(home)
     if wanted == "local" and standing.mode == "hub":
@@ -52,7 +52,7 @@ async def mode(home: Home, wanted: str | None, keep: bool) -> None:
 @in_home
 async def adopt(home: Home) -> None:
     """Take the Hub's copy after another device erased something. Unsent edits are kept."""
-    from circle_tui.services import adopting, modes, purging
+    from circle_tui.services.remote import adopting, modes, purging
 
     offer, remains = await modes.offer(home), ""
     agreed = offer.state.epoch == offer.binding.epoch
@@ -73,7 +73,7 @@ async def adopt(home: Home) -> None:
 
 
 async def purge(home: Home, impact: "Impact") -> None:
-    from circle_tui.services import modes
+    from circle_tui.services.remote import modes
 
     confirm(impact.description, _("Erase the Hub's copy?"))
     asked = await modes.go_local(home, impact)

@@ -9,9 +9,11 @@ from circle_tui.cli.common import FOLDER, confirm, emit, in_home, tell, yes_opti
 from circle_tui.cli.tables import emit_table
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import changes, known_agents, packs, workflows
+from circle_tui.services import changes
+from circle_tui.services.briefing import known_agents
 from circle_tui.services.home import Home
-from circle_tui.services.packs import Install, Pack
+from circle_tui.services.skills import packs, workflows
+from circle_tui.services.skills.packs import Install, Pack
 
 id_argument = click.argument("id")
 team_option = click.option("--team", is_flag=True, help="For every member, not only your devices.")

@@ -9,9 +9,9 @@ import click
 from circle_tui.cli.common import FOLDER, emit, in_home, tell
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import catalog as catalogs
-from circle_tui.services import drops
-from circle_tui.services import handoff as handoffs
+from circle_tui.services.briefing import catalog as catalogs
+from circle_tui.services.briefing import drops
+from circle_tui.services.briefing import handoff as handoffs
 from circle_tui.services.home import Home
 
 project_option = click.option(

@@ -9,9 +9,10 @@ from circle_tui.cli.display import emit_item, iso, when
 from circle_tui.cli.tables import emit_table
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import memory, proposals
 from circle_tui.services.home import Home
-from circle_tui.services.telling import proposal_text
+from circle_tui.services.knowledge import memory
+from circle_tui.services.review import proposals
+from circle_tui.services.review.telling import proposal_text
 
 ID = click.IntRange(1, 2**62)
 

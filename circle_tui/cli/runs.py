@@ -13,8 +13,8 @@ from circle_tui.cli.common import FOLDER, confirm, emit, in_home, json_option, y
 from circle_tui.cli.display import iso, when
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import workflows
 from circle_tui.services.home import Home
+from circle_tui.services.skills import workflows
 
 ID = click.IntRange(1, 2**62)
 Members = dict[str, Any]
@@ -57,7 +57,7 @@ async def start(
     fresh: bool,
 ) -> None:
     """Freeze the inputs and list the items. A FILE with no NAME is the workflow's subject."""
-    from circle_tui.services import runs
+    from circle_tui.services.skills import runs
 
     loaded = await runs.workflow(home, workflow)
     files: dict[str, Path] = {}
@@ -78,7 +78,7 @@ async def start(
 @in_home
 async def list_(home: Home) -> None:
     """List the runs, newest first."""
-    from circle_tui.services import runs
+    from circle_tui.services.skills import runs
 
     found = await runs.listing(home, limit=-1)
     lines = [f"{when(each.at)}  {_headline(each.json())}" for each in found]
@@ -91,7 +91,7 @@ async def list_(home: Home) -> None:
 @in_home
 async def show(home: Home, id: int) -> None:
     """Show each item, its evidence, and what is left."""
-    from circle_tui.services import runs
+    from circle_tui.services.skills import runs
 
     report = await runs.report(home, id)
     lines = [_headline(report), *_results(report["whole"])]
@@ -116,7 +116,7 @@ async def show(home: Home, id: int) -> None:
 @in_home
 async def read(home: Home, id: int, address: str, cursor: str) -> None:
     """Print a page of the items, or of a pinned address, as JSON."""
-    from circle_tui.services import runs
+    from circle_tui.services.skills import runs
 
     page = await runs.read(home, id, address, cursor)
     emit(page, json.dumps(page, ensure_ascii=False, indent=2))
@@ -130,7 +130,7 @@ async def read(home: Home, id: int, address: str, cursor: str) -> None:
 async def submit(home: Home, id: int, file: IO[bytes], session: str) -> None:
     """Submit the JSON in FILE (- is standard input). Exit 1 if it is refused whole."""
     from circle_tui.checks.runs import MOST_BYTES
-    from circle_tui.services import runs
+    from circle_tui.services.skills import runs
 
     if len(sent := file.read(MOST_BYTES + 1)) > MOST_BYTES:
         message = _("It is over {n} MiB.").format(n=MOST_BYTES // 2**20)
@@ -158,7 +158,7 @@ async def submit(home: Home, id: int, file: IO[bytes], session: str) -> None:
 @in_home
 async def end(home: Home, id: int) -> None:
     """Take no more answers. What still has a violation is rejected."""
-    from circle_tui.services import runs
+    from circle_tui.services.skills import runs
 
     ended = await runs.end(home, id)
     emit(ended.json() | {"at": iso(ended.at)}, _headline(ended.json()))
@@ -170,7 +170,7 @@ async def end(home: Home, id: int) -> None:
 @in_home
 async def abandon(home: Home, id: int) -> None:
     """Delete a run, with its answers and its copy of the inputs."""
-    from circle_tui.services import runs
+    from circle_tui.services.skills import runs
 
     confirm(_headline((await runs.get(home, id)).json()), _("Delete it for good?"))
     await runs.abandon(home, id)

@@ -8,9 +8,9 @@ from circle_tui.cli.common import confirm, emit, in_home, tell, yes_option
 from circle_tui.cli.display import iso, when
 from circle_tui.cli.tables import emit_table
 from circle_tui.i18n import _
-from circle_tui.services import sessions
 from circle_tui.services.home import Home
-from circle_tui.services.sessions import Message, Session
+from circle_tui.services.talking import sessions
+from circle_tui.services.talking.sessions import Message, Session
 
 limit_option = click.option(
     "--limit", type=click.IntRange(1, 10**9), default=50, metavar="N", help="The most to list."
@@ -65,7 +65,7 @@ async def show(home: Home, id: int) -> None:
 @in_home
 async def handoff(home: Home, id: int) -> None:
     """Print what a new session needs to take over from this chat."""
-    from circle_tui.services import chat
+    from circle_tui.services.talking import chat
 
     made = await (await chat.reopen(home, id)).handoff()
     omitted = [each._asdict() for each in made.omitted]

@@ -4,7 +4,7 @@ import click
 
 from circle_tui.cli.common import confirm, emit, in_home, yes_option
 from circle_tui.i18n import _
-from circle_tui.services import setup as setting_up
+from circle_tui.services.briefing import setup as setting_up
 from circle_tui.services.home import Home
 
 

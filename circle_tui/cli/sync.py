@@ -17,8 +17,8 @@ from circle_tui.cli.display import iso, when
 from circle_tui.cli.mode import adopt, mode
 from circle_tui.cli.progress import progress_bar
 from circle_tui.i18n import _
-from circle_tui.services import sync as syncing
 from circle_tui.services.home import Home
+from circle_tui.services.remote import sync as syncing
 
 
 @click.group(invoke_without_command=True)

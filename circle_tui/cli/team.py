@@ -10,11 +10,11 @@ import click
 
 from circle_tui.cli.common import confirm, emit, in_home, tell, yes_option
 from circle_tui.i18n import _, ngettext
-from circle_tui.services.acts import Act, flat, perform
 from circle_tui.services.home import Home
+from circle_tui.services.remote.acts import Act, flat, perform
 
 if TYPE_CHECKING:
-    from circle_tui.services.team import Remote, Scope
+    from circle_tui.services.remote.team import Remote, Scope
 
 scope_option = click.option("--scope", metavar="WORDS", help="Where the entry holds.")
 confidence_option = click.option(
@@ -34,7 +34,7 @@ everyone_option = click.option("--everyone", is_flag=True, help="Every account o
 @in_home
 async def share(home: Home, ref: str, into: str, scope: str | None, confidence: str | None) -> None:
     """Give the team a copy of a verified entry, with its sources, or of a memory."""
-    from circle_tui.services import sharing
+    from circle_tui.services.remote import sharing
 
     terms = {"into": into, "scope": scope or "", "confidence": confidence or ""}
     await _do(home, await sharing.share(home, ref, **terms))
@@ -44,7 +44,7 @@ async def share(home: Home, ref: str, into: str, scope: str | None, confidence: 
 @in_home
 async def inbox_(home: Home) -> None:
     """Fetch rulings, policies and advice from the Hub, for `circle review`."""
-    from circle_tui.services import inbox
+    from circle_tui.services.remote import inbox
 
     n = await inbox.fetch(home)
     told = ngettext(
@@ -66,7 +66,7 @@ def team_() -> None:
 @in_home
 async def ls(home: Home, folder: str, shared: bool) -> None:
     """List the team's entries and notes, at any depth. `circle show` reads one."""
-    from circle_tui.services import team
+    from circle_tui.services.remote import team
 
     pages = team.browse(home, "shared" if shared else "team", folder)
     _list([each async for page in pages for each in page])
@@ -77,7 +77,7 @@ async def ls(home: Home, folder: str, shared: bool) -> None:
 @in_home
 async def memory(home: Home, shared: bool) -> None:
     """List the team's memory."""
-    from circle_tui.services import team
+    from circle_tui.services.remote import team
 
     _list(await team.memories(home, "shared" if shared else "team"))
 
@@ -86,7 +86,7 @@ async def memory(home: Home, shared: bool) -> None:
 @in_home
 async def members(home: Home) -> None:
     """List the members, and the folders opened by you and to you."""
-    from circle_tui.services import team
+    from circle_tui.services.remote import team
 
     now = await team.standing(home)
     lines = [f"{m.name}  {m.role}" + _("  (you)") * (m.id == now.me.id) for m in now.members]
@@ -128,7 +128,7 @@ async def close(home: Home, folder: str, to: str | None, everyone: bool) -> None
 @in_home
 async def edit(home: Home, /, address: str, **changed: str | None) -> None:
     """Change a team entry that you hold. With no option, confirm that it still holds."""
-    from circle_tui.services import tending
+    from circle_tui.services.remote import tending
 
     await _do(home, tending.edit(await _held(home, address), **changed))
 
@@ -139,7 +139,7 @@ async def edit(home: Home, /, address: str, **changed: str | None) -> None:
 @in_home
 async def withdraw(home: Home, address: str) -> None:
     """Take back a team entry or memory that you hold."""
-    from circle_tui.services import tending
+    from circle_tui.services.remote import tending
 
     await _do(home, tending.withdraw(await _held(home, address)))
 
@@ -151,7 +151,7 @@ async def withdraw(home: Home, address: str) -> None:
 @in_home
 async def dispute(home: Home, addresses: tuple[str, ...], reason: str) -> None:
     """Say that two or more team entries disagree."""
-    from circle_tui.services import team, tending
+    from circle_tui.services.remote import team, tending
 
     await _do(home, tending.dispute([await team.read(home, each) for each in addresses], reason))
 
@@ -160,7 +160,7 @@ async def dispute(home: Home, addresses: tuple[str, ...], reason: str) -> None:
 @in_home
 async def disputes(home: Home) -> None:
     """List the disputes that are open or unresolved."""
-    from circle_tui.services import team
+    from circle_tui.services.remote import team
 
     found, lines = await team.disputes(home), []
     for each in found:
@@ -180,7 +180,7 @@ async def disputes(home: Home) -> None:
 @in_home
 async def rule(home: Home, /, dispute: str, note: str, **outcomes: Any) -> None:
     """As an admin, rule on a dispute."""
-    from circle_tui.services import tending
+    from circle_tui.services.remote import tending
 
     chosen = [outcome for outcome, given in outcomes.items() if given]
     if len(chosen) != 1:
@@ -202,14 +202,14 @@ async def rule(home: Home, /, dispute: str, note: str, **outcomes: Any) -> None:
 @in_home
 async def policy(home: Home, text: str, folder: str, suggests: str | None) -> None:
     """As an admin, send a policy to those who hold team entries."""
-    from circle_tui.services import tending
+    from circle_tui.services.remote import tending
 
     await tending.check_admin(home)
     await _do(home, tending.policy(home, text, folder, suggests))
 
 
 async def search_hub(home: Home, query: str, scope: "Scope", limit: int, offset: int) -> None:
-    from circle_tui.services import team
+    from circle_tui.services.remote import team
 
     found, more = await team.search(home, query, scope, limit=limit, offset=offset)
     emit([each.json() | {"snippet": each.text} for each in found], "\n".join(map(_line, found)))
@@ -220,7 +220,7 @@ async def search_hub(home: Home, query: str, scope: "Scope", limit: int, offset:
 
 
 async def show_remote(home: Home, address: str) -> None:
-    from circle_tui.services import team
+    from circle_tui.services.remote import team
 
     found = await team.read(home, address)
     grounds = found.entry.grounds if found.entry else ()
@@ -230,7 +230,7 @@ async def show_remote(home: Home, address: str) -> None:
 
 
 async def _held(home: Home, address: str) -> "Remote":
-    from circle_tui.services import team, tending
+    from circle_tui.services.remote import team, tending
 
     held = await team.read(home, address)
     await tending.check_holder(home, held)
@@ -238,7 +238,7 @@ async def _held(home: Home, address: str) -> "Remote":
 
 
 async def _grant(home: Home, folder: str, to: str | None, everyone: bool, *, open: bool) -> None:
-    from circle_tui.services import sharing
+    from circle_tui.services.remote import sharing
 
     if (to is not None) == everyone:
         raise click.UsageError(_("Give either --to NAME or --everyone."))

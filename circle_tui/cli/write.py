@@ -25,9 +25,10 @@ from circle_tui.cli.display import current_folder, emit_item, pairs
 from circle_tui.errors import CircleError
 from circle_tui.format.kinds import Kind
 from circle_tui.i18n import _
-from circle_tui.services import browse, changes, editor, edits, entries, lifecycle, memory, trash
+from circle_tui.services import changes, editor
 from circle_tui.services.changes import Change
 from circle_tui.services.home import Home
+from circle_tui.services.knowledge import browse, edits, entries, lifecycle, memory, trash
 
 file_option = click.option(
     "--file", type=click.File("rb"), help="Take the text from this file; - is standard input."
@@ -189,7 +190,7 @@ async def restore(home: Home, ref: str, revision: str | None) -> None:
 @in_home
 async def undo(home: Home) -> None:
     """Take back the last change made on this device. Undoing again brings it back."""
-    from circle_tui.services.undo import plan
+    from circle_tui.services.knowledge.undo import plan
 
     planned = await plan(home)
     effects, more = await changes.preview(home, planned.change)
@@ -209,7 +210,8 @@ async def save(home: Home, change: Change) -> None:
     An agent's change is proposed instead.
     """
     if agent := guard.agent():
-        from circle_tui.services import proposals, uses
+        from circle_tui.services.briefing import uses
+        from circle_tui.services.review import proposals
 
         proposal = await proposals.propose(home, agent, change, current_folder())
         made = [new.item_id for new, old in change.edits if not old and new.kind is Kind.ENTRY]

@@ -6,9 +6,9 @@ from circle_tui.checks.content import text_of
 from circle_tui.errors import CircleError
 from circle_tui.format.kinds import Kind
 from circle_tui.format.objects import Obj
-from circle_tui.services import labels
-from circle_tui.services.browse import action_of, path_of
 from circle_tui.services.home import reads, writes
+from circle_tui.services.knowledge import labels
+from circle_tui.services.knowledge.browse import action_of, path_of
 from circle_tui.store import items, journal
 from circle_tui.store.changes import Change as Change
 from circle_tui.store.changes import commit, completed

@@ -2,18 +2,12 @@
 
 from importlib.resources import as_file, files
 
-from circle_tui.services import (
-    browse,
-    changes,
-    edits,
-    entries,
-    importing,
-    memory,
-    proposals,
-    signin,
-    sync,
-)
+from circle_tui.services import changes
 from circle_tui.services.home import Home
+from circle_tui.services.knowledge import browse, edits, entries, memory
+from circle_tui.services.remote import signin, sync
+from circle_tui.services.review import proposals
+from circle_tui.services.transfer import importing
 
 ENTRIES = [
     ("Staging is on port 8443", "/Runbooks/Staging.md", "Staging listens on port 8443"),

@@ -9,23 +9,13 @@ from typing import Any
 
 from circle_tui.agents.discussion import Discussion
 from circle_tui.agents.receipts import Receipt
-from circle_tui.services import (
-    acts,
-    browse,
-    changes,
-    edits,
-    entries,
-    group_plans,
-    groups,
-    lifecycle,
-    packs,
-    runs,
-    sharing,
-    sync,
-    uses,
-    workflows,
-)
+from circle_tui.services import changes
+from circle_tui.services.briefing import uses
 from circle_tui.services.home import Home
+from circle_tui.services.knowledge import browse, edits, entries, lifecycle
+from circle_tui.services.remote import acts, sharing, sync
+from circle_tui.services.skills import packs, runs, workflows
+from circle_tui.services.talking import group_plans, groups
 from circle_tui.store import items, jobs, sessions
 from circle_tui.store.db import Db
 

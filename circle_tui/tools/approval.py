@@ -9,11 +9,11 @@ from pydantic import BaseModel, Field
 
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
-from circle_tui.services import proposals
-from circle_tui.services.addresses import address
 from circle_tui.services.home import Home
-from circle_tui.services.proposals import Proposal
-from circle_tui.services.telling import proposal_text, verdict
+from circle_tui.services.knowledge.addresses import address
+from circle_tui.services.review import proposals
+from circle_tui.services.review.proposals import Proposal
+from circle_tui.services.review.telling import proposal_text, verdict
 from circle_tui.tools.plumbing import Call
 
 # A client may cut a long message, and the person must see all that they agree to.

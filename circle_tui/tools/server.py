@@ -9,10 +9,13 @@ from mcp.server.mcpserver import Resolve
 from mcp_types import CallToolResult, ToolAnnotations
 from pydantic import Field
 
-from circle_tui.services import context, entries, failures, memory, proposals, recall, search, uses
+from circle_tui.services import failures
+from circle_tui.services.briefing import context, recall, uses
 from circle_tui.services.home import Home
-from circle_tui.services.proposals import Proposal
-from circle_tui.services.search import Filters
+from circle_tui.services.knowledge import entries, memory, search
+from circle_tui.services.knowledge.search import Filters
+from circle_tui.services.review import proposals
+from circle_tui.services.review.proposals import Proposal
 from circle_tui.tools import workflows
 from circle_tui.tools.approval import Answer, asking, outcome
 from circle_tui.tools.plumbing import Call, Server, client_name, reply
@@ -146,7 +149,7 @@ def build(home: Home, here: Path) -> Server:
         return reply(await outcome(home, proposal, answer))
 
     async def shared(call: Call, address: str) -> Proposal | None:
-        from circle_tui.services import sharing
+        from circle_tui.services.remote import sharing
 
         act = await sharing.share(home, address)
         return await proposals.propose_act(home, client_name(call), act, str(act.pins))

@@ -11,7 +11,7 @@ from circle_tui.services.home import Home
 from circle_tui.tools.plumbing import Server, reply
 
 if TYPE_CHECKING:
-    from circle_tui.services.run_session import RunSession
+    from circle_tui.services.skills.run_session import RunSession
 
 READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 RECORDS = ToolAnnotations(destructive_hint=False, open_world_hint=False)
@@ -20,7 +20,7 @@ RECORDS = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 def add_to(server: Server, home: Home, here: Path) -> None:
     @cache
     def session() -> "RunSession":
-        from circle_tui.services.run_session import RunSession  # most sessions never need it
+        from circle_tui.services.skills.run_session import RunSession  # most sessions never need it
 
         return RunSession(home, here)
 

@@ -19,9 +19,9 @@ from circle_tui.screens.dialogs.form import Field
 from circle_tui.screens.dialogs.questions import Discard
 from circle_tui.screens.shell import Shell, shell
 from circle_tui.services import editor
-from circle_tui.services.browse import Item
 from circle_tui.services.drafts import Draft, digest
-from circle_tui.services.edits import as_text
+from circle_tui.services.knowledge.browse import Item
+from circle_tui.services.knowledge.edits import as_text
 
 # The built-in editor lays out all of a text before it shows any.
 MOST_CHARACTERS = 500_000

@@ -12,8 +12,8 @@ from circle_tui.i18n import _
 from circle_tui.screens.dialogs.base import Dialog
 from circle_tui.screens.widgets import diff, versions
 from circle_tui.screens.widgets.reader import Reader, block
-from circle_tui.services.browse import Item
-from circle_tui.services.conflicts import Conflict
+from circle_tui.services.knowledge.browse import Item
+from circle_tui.services.knowledge.conflicts import Conflict
 
 
 class Hunks(Dialog[Item]):

@@ -13,8 +13,8 @@ from circle_tui.screens import words
 from circle_tui.screens.dialogs.base import Dialog
 from circle_tui.screens.widgets import diff
 from circle_tui.screens.widgets.reader import Block, Reader, block
-from circle_tui.services.acts import Act
 from circle_tui.services.changes import Effect, Preview
+from circle_tui.services.remote.acts import Act
 
 T = TypeVar("T")
 

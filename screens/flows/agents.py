@@ -20,8 +20,10 @@ from circle_tui.screens.saving import save
 from circle_tui.screens.shell import Shell
 from circle_tui.screens.widgets import document
 from circle_tui.screens.widgets.reader import block
-from circle_tui.services import context, files, memory, recall
-from circle_tui.services.browse import Item
+from circle_tui.services import files
+from circle_tui.services.briefing import context, recall
+from circle_tui.services.knowledge import memory
+from circle_tui.services.knowledge.browse import Item
 
 
 @command("review", "", _("Decide on what agents have proposed"))
@@ -63,7 +65,7 @@ async def list_(app: Shell, _rest: str) -> None:
 
 @command("memory add", _("[TEXT]"), _("Add a point to the project's MEMORY.md"))
 async def add(app: Shell, text: str) -> None:
-    from circle_tui.services import memory_file
+    from circle_tui.services.knowledge import memory_file
 
     async def append(text: str) -> bool | None:
         return await _write(app, [await asyncio.to_thread(memory_file.add, app.project, text)])
@@ -75,7 +77,7 @@ async def add(app: Shell, text: str) -> None:
 
 @command("memory remove", _("[NUMBER]"), _("Remove a point from the project's MEMORY.md"))
 async def remove(app: Shell, which: str) -> None:
-    from circle_tui.services import memory_file
+    from circle_tui.services.knowledge import memory_file
 
     name, points = await _points(app)
     if not (which or points):
@@ -86,7 +88,7 @@ async def remove(app: Shell, which: str) -> None:
 
 @command("setup", _("[AGENT]"), _("Connect Claude Code, Codex, Gemini CLI or opencode"))
 async def setup_(app: Shell, name: str) -> None:
-    from circle_tui.services import known_agents, setup
+    from circle_tui.services.briefing import known_agents, setup
 
     if app.demo:
         message = _("The demo's home is gone when you quit, so no agent is set up with it.")
@@ -101,7 +103,7 @@ async def setup_(app: Shell, name: str) -> None:
 
 
 async def _points(app: Shell) -> tuple[str, list[tuple[Text, str]]]:
-    from circle_tui.services import memory_file
+    from circle_tui.services.knowledge import memory_file
 
     found = await asyncio.to_thread(memory_file.listing, app.project)
     name = f"{found.path.parent.name}/{found.path.name}"

@@ -7,7 +7,7 @@ from circle_tui.screens.dialogs.form import Field, Form
 from circle_tui.screens.flows.common import current_folder, reveal, subject
 from circle_tui.screens.pages.knowledge import KnowledgePage
 from circle_tui.screens.shell import Shell
-from circle_tui.services import browse, search
+from circle_tui.services.knowledge import browse, search
 
 KINDS = ("note", "entry", "memory")
 STATUSES = ("verified", "unverified", "enabled", "disabled")

@@ -20,12 +20,12 @@ from circle_tui.screens.pages.agents import AgentsPage
 from circle_tui.screens.pages.sessions import SessionsPage
 from circle_tui.screens.shell import Shell
 from circle_tui.screens.widgets.reader import block
-from circle_tui.services import jobs
+from circle_tui.services.background import jobs
 
 if TYPE_CHECKING:
     from circle_tui.screens.conversation import Asked, Conversation
-    from circle_tui.services.agents import Request
-    from circle_tui.services.sessions import Session
+    from circle_tui.services.talking.agents import Request
+    from circle_tui.services.talking.sessions import Session
 
 
 @command("session new", _("[AGENT]"), _("Start a chat with an agent"))
@@ -40,7 +40,7 @@ async def new(app: Shell, name: str) -> None:
 
 
 async def begin(app: Shell, agent: str | None, draft: str = "", folder: Path | None = None) -> None:
-    from circle_tui.services import chat
+    from circle_tui.services.talking import chat
 
     started = await chat.start(app.home, agent, folder or app.project)
     page = await app.go(SessionsPage)
@@ -51,7 +51,7 @@ async def begin(app: Shell, agent: str | None, draft: str = "", folder: Path | N
 
 @command("session group", _("[TASK]"), _("Give several agents one task"))
 async def group(app: Shell, task: str) -> None:
-    from circle_tui.services import groups
+    from circle_tui.services.talking import groups
 
     async def start(task: str, members: str, folder: str, rounds: str = "1") -> "Session | None":
         named = members.replace(",", " ").split()
@@ -108,7 +108,7 @@ async def send(app: Shell, page: SessionsPage) -> None:
 
 
 async def opened(app: Shell, page: SessionsPage) -> "Conversation":
-    from circle_tui.services import chat
+    from circle_tui.services.talking import chat
 
     return page.conversation or page.hold(await chat.reopen(app.home, page.row.id or 0))
 
@@ -155,7 +155,7 @@ async def _decide(app: Shell, agent: str, asked: "Asked") -> None:
 
 
 async def _offered(app: Shell) -> list[str]:
-    from circle_tui.services import agents
+    from circle_tui.services.talking import agents
 
     if found := [a.name for a in await agents.listing(app.home) if a.installed and not a.hidden]:
         return found

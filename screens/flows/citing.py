@@ -12,9 +12,9 @@ from circle_tui.screens.dialogs.pick import Pick, PickLines
 from circle_tui.screens.flows.common import current_folder, reveal, reveal_any, subject
 from circle_tui.screens.saving import save
 from circle_tui.screens.shell import Shell
-from circle_tui.services import browse, entries, evidence, links
-from circle_tui.services.addresses import address
-from circle_tui.services.browse import Item
+from circle_tui.services.knowledge import browse, entries, evidence, links
+from circle_tui.services.knowledge.addresses import address
+from circle_tui.services.knowledge.browse import Item
 
 
 @command(

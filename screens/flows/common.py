@@ -6,8 +6,8 @@ from circle_tui.screens.pages.base import ItemsPage
 from circle_tui.screens.pages.knowledge import KnowledgePage
 from circle_tui.screens.pages.memory import MemoryPage
 from circle_tui.screens.shell import Shell
-from circle_tui.services import browse
-from circle_tui.services.browse import Item
+from circle_tui.services.knowledge import browse
+from circle_tui.services.knowledge.browse import Item
 
 
 async def subject(app: Shell, ref: str) -> Item:

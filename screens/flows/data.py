@@ -15,14 +15,14 @@ from circle_tui.screens.flows.common import subject
 from circle_tui.screens.shell import Shell
 
 if TYPE_CHECKING:
-    from circle_tui.services.erasing import Plan
+    from circle_tui.services.upkeep.erasing import Plan
 
 T = TypeVar("T")
 
 
 @command("backup", _("[FILE]"), _("Write this home to one new file"), "file")
 async def backup(app: Shell, typed: str) -> None:
-    from circle_tui.services import backups
+    from circle_tui.services.upkeep import backups
 
     async def write(name: str) -> Path | None:
         file = Path(name).expanduser().absolute()
@@ -42,7 +42,7 @@ async def backup(app: Shell, typed: str) -> None:
 
 @command("repair", "", _("Check the store, and repair any damage"))
 async def repair(app: Shell, _rest: str) -> None:
-    from circle_tui.services import repairing
+    from circle_tui.services.upkeep import repairing
 
     if not (mended := await _working(app, _("Checking the store"), repairing.mend(app.home))):
         return
@@ -59,7 +59,7 @@ async def repair(app: Shell, _rest: str) -> None:
 
 @command("erase item", _("[PATH]"), _("Erase an item for good, history included"), "item")
 async def erase_item(app: Shell, ref: str) -> None:
-    from circle_tui.services import erasing
+    from circle_tui.services.upkeep import erasing
 
     if not await _resumed(app):
         id = (await subject(app, ref)).id
@@ -68,7 +68,7 @@ async def erase_item(app: Shell, ref: str) -> None:
 
 @command("erase text", "", _("Erase a passage for good, wherever it stands"))
 async def erase_text(app: Shell, _rest: str) -> None:
-    from circle_tui.services import erasing
+    from circle_tui.services.upkeep import erasing
 
     async def look(text: str) -> "Plan | None":
         return await _working(app, _("Looking for it"), erasing.plan(app.home, text=text))
@@ -81,7 +81,8 @@ async def erase_text(app: Shell, _rest: str) -> None:
 
 
 async def _erase(app: Shell, planned: "Plan | None") -> None:
-    from circle_tui.services import erasing, purging
+    from circle_tui.services.remote import purging
+    from circle_tui.services.upkeep import erasing
 
     if not planned:
         return
@@ -95,7 +96,7 @@ async def _erase(app: Shell, planned: "Plan | None") -> None:
 
 
 async def _resumed(app: Shell) -> bool:
-    from circle_tui.services import purging
+    from circle_tui.services.remote import purging
 
     if unfinished := await purging.is_unfinished(app.home):
         told = _("Another erasure is unfinished.") + " " + _("`circle erase --cancel` gives it up.")
@@ -106,7 +107,7 @@ async def _resumed(app: Shell) -> bool:
 
 async def _through_the_hub(app: Shell) -> None:
     from circle_tui.screens.flows.hub import purge
-    from circle_tui.services import purging
+    from circle_tui.services.remote import purging
 
     async def purged() -> bool:
         return not await purging.needs_purge(app.home) or bool(await purge(app, purging.impact))

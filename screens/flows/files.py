@@ -21,7 +21,7 @@ from circle_tui.screens.widgets.reader import Block, block
 
 @command("knowledge import", _("[FOLDER]"), _("Import a folder or a file of notes"), "file")
 async def import_(app: Shell, path: str) -> None:
-    from circle_tui.services import importing
+    from circle_tui.services.transfer import importing
 
     above = ""  # the part that every listed path shares
 
@@ -58,7 +58,7 @@ async def import_(app: Shell, path: str) -> None:
 
 @command("knowledge export", _("[FOLDER]"), _("Write everything out as plain files"), "file")
 async def export(app: Shell, path: str) -> None:
-    from circle_tui.services import exporting
+    from circle_tui.services.transfer import exporting
 
     async def run(path: str, *, overwrite: bool = False) -> exporting.Exported | None:
         target = _path(path)

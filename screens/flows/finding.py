@@ -14,8 +14,10 @@ from circle_tui.screens.pages.review import ReviewPage
 from circle_tui.screens.pages.sessions import SessionsPage
 from circle_tui.screens.pages.workflows import WorkflowsPage
 from circle_tui.screens.shell import Shell
-from circle_tui.services import proposals, search, sessions
-from circle_tui.services.search import Hit
+from circle_tui.services.knowledge import search
+from circle_tui.services.knowledge.search import Hit
+from circle_tui.services.review import proposals
+from circle_tui.services.talking import sessions
 
 MOST_HITS = 20
 MOST_OF_A_KIND = 3
@@ -23,7 +25,7 @@ MOST_OF_A_KIND = 3
 
 @command("find", _("[WORDS]"), _("Search everything"))
 async def find(app: Shell, typed: str) -> None:
-    from circle_tui.services import packs
+    from circle_tui.services.skills import packs
 
     # These are few, and are matched by name.
     named = [

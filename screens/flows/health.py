@@ -13,7 +13,7 @@ from circle_tui.screens.pages.health import HealthPage
 from circle_tui.screens.saving import save
 from circle_tui.screens.shell import Shell
 from circle_tui.screens.widgets.reader import block
-from circle_tui.services import uses
+from circle_tui.services.briefing import uses
 
 
 @command("health", "", _("See how recall stands, and what needs upkeep"))
@@ -46,7 +46,7 @@ async def failed(app: Shell, ref: str) -> None:
 
 @command("promote", _("[ID]"), _("Make a skill of a proven procedure"), needs="item")
 async def promote(app: Shell, ref: str) -> None:
-    from circle_tui.services import promotion
+    from circle_tui.services.skills import promotion
 
     offer = await promotion.offer(app.home, (await subject(app, ref)).id)
     verdict, *sessions = offer.evidence

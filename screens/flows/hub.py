@@ -16,11 +16,11 @@ from circle_tui.screens.dialogs.questions import Confirm, Danger, Notice
 from circle_tui.screens.flows.sync import bound
 from circle_tui.screens.pages.sync import SyncPage
 from circle_tui.screens.shell import Shell
-from circle_tui.services import signin, sync
 from circle_tui.services.home import Home
+from circle_tui.services.remote import signin, sync
 
 if TYPE_CHECKING:
-    from circle_tui.services.modes import Impact, Offer, Purge
+    from circle_tui.services.remote.modes import Impact, Offer, Purge
 
 
 @command("knowledge connect", _("[URL]"), _("Connect this home to a Hub"))
@@ -62,7 +62,7 @@ async def disconnect(app: Shell, _rest: str) -> None:
 
 @command("knowledge mode", "[hub|local]", _("Choose whether the Hub keeps a copy"), needs="hub")
 async def mode(app: Shell, wanted: str) -> None:
-    from circle_tui.services import modes
+    from circle_tui.services.remote import modes
 
     if wanted not in ("", "hub", "local"):
         raise CircleError("usage", _("The modes are `hub` and `local`."))
@@ -82,7 +82,7 @@ async def mode(app: Shell, wanted: str) -> None:
 
 
 async def _go_hub(app: Shell, offer: "Offer") -> None:
-    from circle_tui.services import adopting, modes
+    from circle_tui.services.remote import adopting, modes
 
     async def compared() -> list[adopting.Adoption | None]:
         return [await adopting.plan(app.home, offer)]
@@ -105,7 +105,7 @@ async def purge(
     app: Shell, look: "Callable[[Home], Coroutine[Any, Any, Impact]]"
 ) -> "Purge | None":
     """Have the Hub erase its copy, once the person has agreed to what `look` finds."""
-    from circle_tui.services import modes
+    from circle_tui.services.remote import modes
 
     purge, changed = None, ""
     while not purge:

@@ -11,14 +11,15 @@ from circle_tui.screens.dialogs.progress import asked
 from circle_tui.screens.dialogs.questions import Confirm
 from circle_tui.screens.flows.team import pick_dispute
 from circle_tui.screens.shell import Shell
-from circle_tui.services import learning, settings
+from circle_tui.services import settings
+from circle_tui.services.background import learning
 
 
 @command(
     "learning", _("[AGENT [CHECKER]|off]"), _("Choose the agent that recaps and dreams, or none")
 )
 async def switch(app: Shell, typed: str) -> None:
-    from circle_tui.services import agents
+    from circle_tui.services.talking import agents
 
     chosen = settings.load(app.home.path)
     name, _space, checker = " ".join(typed.lower().split()).partition(" ")
@@ -51,7 +52,7 @@ async def switched_on(app: Shell) -> bool:
 
 @command("dream", _("[all]"), _("Have duplicates, one-offs and contradictions found"))
 async def dream_(app: Shell, typed: str) -> None:
-    from circle_tui.services import dream
+    from circle_tui.services.background import dream
 
     if (word := typed.strip().lower()) not in ("", "all"):
         raise CircleError("usage", _("/dream takes only `all`, to read unchanged entries too."))
@@ -62,7 +63,7 @@ async def dream_(app: Shell, typed: str) -> None:
 
 @command("team draft", "", _("As an admin, have a ruling drafted and checked"), needs="hub")
 async def draft(app: Shell, _rest: str) -> None:
-    from circle_tui.services import ruling_drafts
+    from circle_tui.services.background import ruling_drafts
 
     if not ((on := await pick_dispute(app)) and await switched_on(app)):
         return

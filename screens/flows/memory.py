@@ -11,8 +11,8 @@ from circle_tui.screens.pages.memory import MemoryPage
 from circle_tui.screens.saving import save
 from circle_tui.screens.shell import Shell
 from circle_tui.screens.widgets.places import MINE
-from circle_tui.services import memory, projects
-from circle_tui.services.browse import Item
+from circle_tui.services.knowledge import memory, projects
+from circle_tui.services.knowledge.browse import Item
 
 
 @command("memory personal", "", _("See what your agents remember"))

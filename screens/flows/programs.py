@@ -14,7 +14,7 @@ from circle_tui.screens.pages.agents import AgentsPage
 from circle_tui.screens.shell import Shell
 
 if TYPE_CHECKING:
-    from circle_tui.services.agents import Agent
+    from circle_tui.services.talking.agents import Agent
 
 
 @command("agents", "", _("See which agents are installed, and whether they work"))
@@ -24,7 +24,7 @@ async def list_(app: Shell, _rest: str) -> None:
 
 @command("agent add", _("[NAME]"), _("Add any program that speaks the Agent Client Protocol"))
 async def add(app: Shell, name: str) -> None:
-    from circle_tui.services import agents
+    from circle_tui.services.talking import agents
 
     async def added(name: str, line: str, variables: str) -> str:
         try:
@@ -47,7 +47,7 @@ async def add(app: Shell, name: str) -> None:
 
 @command("agent hide", "", _("Stop offering an agent, or offer it again"), needs="row")
 async def hide(app: Shell, _rest: str) -> None:
-    from circle_tui.services import agents
+    from circle_tui.services.talking import agents
 
     agent = _selected(app)
     await agents.hide(app.home, agent.name, not agent.hidden)
@@ -56,7 +56,7 @@ async def hide(app: Shell, _rest: str) -> None:
 
 @command("agent remove", "", _("Remove an agent that you added"), needs="row")
 async def remove(app: Shell, _rest: str) -> None:
-    from circle_tui.services import agents
+    from circle_tui.services.talking import agents
 
     agent = _selected(app)
     shown = words.plain(_("The sessions with {agent} stay.").format(agent=agent.name))

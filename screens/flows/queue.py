@@ -12,8 +12,8 @@ from circle_tui.screens.dialogs.form import Field, Form
 from circle_tui.screens.dialogs.questions import Confirm, Reading
 from circle_tui.screens.pages.activity import ActivityPage
 from circle_tui.screens.shell import Shell
-from circle_tui.services import jobs
-from circle_tui.services.jobs import Job
+from circle_tui.services.background import jobs
+from circle_tui.services.background.jobs import Job
 
 
 @command("activity", "", _("See the background jobs, and what Circle did lately"))

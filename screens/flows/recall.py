@@ -18,9 +18,11 @@ from circle_tui.screens.saving import save
 from circle_tui.screens.shell import Shell, shell
 from circle_tui.screens.widgets import document
 from circle_tui.screens.widgets.reader import block
-from circle_tui.services import catalog, drops, handoff, labels, lifecycle, naming, search
-from circle_tui.services.addresses import is_address
-from circle_tui.services.browse import Item
+from circle_tui.services import naming
+from circle_tui.services.briefing import catalog, drops, handoff
+from circle_tui.services.knowledge import labels, lifecycle, search
+from circle_tui.services.knowledge.addresses import is_address
+from circle_tui.services.knowledge.browse import Item
 
 CANDIDATES = 30
 

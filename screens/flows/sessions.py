@@ -16,8 +16,9 @@ from circle_tui.screens.flows.recall import ask_state, show_handoff
 from circle_tui.screens.pages.activity import ActivityPage
 from circle_tui.screens.pages.sessions import SessionsPage
 from circle_tui.screens.shell import Shell
-from circle_tui.services import jobs, learning, sessions
-from circle_tui.services.sessions import Session
+from circle_tui.services.background import jobs, learning
+from circle_tui.services.talking import sessions
+from circle_tui.services.talking.sessions import Session
 
 
 @command("session list", "", _("See your chats and groups"))
@@ -52,7 +53,7 @@ async def search(app: Shell, query: str) -> None:
 
 @command("recap", _("[FILE]"), _("Propose entries from a session or a transcript"), "file")
 async def recap_(app: Shell, file: str) -> None:
-    from circle_tui.services import recap
+    from circle_tui.services.background import recap
 
     session = None if file else _selected(app)[1]
     if await switched_on(app):
@@ -65,7 +66,7 @@ async def recap_(app: Shell, file: str) -> None:
 
 @command("handoff", _("[STATE]"), _("Assemble what a fresh session needs"))
 async def hand_off(app: Shell, state: str) -> None:
-    from circle_tui.services import handoff
+    from circle_tui.services.briefing import handoff
 
     page = app.page
     if not (isinstance(page, SessionsPage) and page.row.session and not page.row.report):

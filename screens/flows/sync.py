@@ -10,7 +10,8 @@ from circle_tui.screens.flows.common import subject
 from circle_tui.screens.pages.conflicts import ConflictsPage
 from circle_tui.screens.pages.sync import SyncPage
 from circle_tui.screens.shell import Shell
-from circle_tui.services import conflicts, sync
+from circle_tui.services.knowledge import conflicts
+from circle_tui.services.remote import sync
 
 
 @command("knowledge conflicts", "", _("See what is in conflict"))

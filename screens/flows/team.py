@@ -22,12 +22,12 @@ from circle_tui.screens.pages.review import ReviewPage
 from circle_tui.screens.pages.scoped import ScopedPage
 from circle_tui.screens.shell import Shell
 from circle_tui.screens.widgets.places import SHARED, TEAM, Place
-from circle_tui.services import acts
-from circle_tui.services.acts import Act
-from circle_tui.services.browse import Item
+from circle_tui.services.knowledge.browse import Item
+from circle_tui.services.remote import acts
+from circle_tui.services.remote.acts import Act
 
 if TYPE_CHECKING:
-    from circle_tui.services.team import Dispute, Remote
+    from circle_tui.services.remote.team import Dispute, Remote
 
 
 @command("knowledge team", "", _("Browse the team's knowledge"), needs="hub")
@@ -47,7 +47,7 @@ async def team_memory(app: Shell, _rest: str) -> None:
 
 @command("inbox", "", _("Fetch rulings, policies and advice from the Hub"), needs="hub")
 async def inbox_(app: Shell, _rest: str) -> None:
-    from circle_tui.services import inbox
+    from circle_tui.services.remote import inbox
 
     await bound(app)
     if (n := await asked(app, inbox.fetch(app.home))) is not None:
@@ -59,7 +59,7 @@ async def inbox_(app: Shell, _rest: str) -> None:
 
 @command("knowledge share", _("[PATH]"), _("Share an entry or memory, or open a folder"), "item")
 async def share(app: Shell, ref: str) -> None:
-    from circle_tui.services import sharing
+    from circle_tui.services.remote import sharing
 
     await bound(app)
     item = await subject(app, ref)
@@ -79,7 +79,8 @@ async def share(app: Shell, ref: str) -> None:
 @command("team edit", "", _("Change the statement of a team entry that you hold"), needs="row")
 async def edit(app: Shell, _rest: str) -> None:
     from circle_tui.screens.dialogs.editor import Editor
-    from circle_tui.services import edits, tending
+    from circle_tui.services.knowledge import edits
+    from circle_tui.services.remote import tending
 
     async def save(_name: str, text: str | bytes) -> bool | None:
         return await _do(app, tending.edit(held, statement=edits.as_text(text)))
@@ -90,7 +91,7 @@ async def edit(app: Shell, _rest: str) -> None:
 
 @command("team terms", "", _("Change its scope and confidence, or confirm it"), needs="row")
 async def terms(app: Shell, _rest: str) -> None:
-    from circle_tui.services import tending
+    from circle_tui.services.remote import tending
 
     async def save(scope: str, confidence: str) -> bool | None:
         return await _do(app, tending.edit(held, scope=scope, confidence=confidence.lower()))
@@ -105,7 +106,7 @@ async def terms(app: Shell, _rest: str) -> None:
 
 @command("team withdraw", "", _("Take back what you hold in the team"), needs="row")
 async def withdraw(app: Shell, _rest: str) -> None:
-    from circle_tui.services import tending
+    from circle_tui.services.remote import tending
 
     if await _holds(app, held := _selected(app)):
         await _do(app, tending.withdraw(held), danger=True)
@@ -119,7 +120,7 @@ async def mark(app: Shell, _rest: str) -> None:
 
 @command("team dispute", "", _("Say that the marked entries disagree"), needs="row")
 async def dispute(app: Shell, _rest: str) -> None:
-    from circle_tui.services import tending
+    from circle_tui.services.remote import tending
 
     view = _page(app).remote
     if len(over := list(view.marked.values())) < 2:
@@ -134,7 +135,7 @@ async def dispute(app: Shell, _rest: str) -> None:
 
 async def pick_dispute(app: Shell) -> "Dispute | None":
     """For an admin: that of the selected entry, or else any."""
-    from circle_tui.services import team, tending
+    from circle_tui.services.remote import team, tending
 
     async def open_to_ruling() -> list[team.Dispute]:
         await tending.check_admin(app.home)
@@ -154,7 +155,7 @@ async def pick_dispute(app: Shell) -> "Dispute | None":
 
 @command("team rule", "", _("As an admin, rule on a dispute"), needs="hub")
 async def rule(app: Shell, _rest: str) -> None:
-    from circle_tui.services import tending
+    from circle_tui.services.remote import tending
 
     if not (on := await pick_dispute(app)):
         return
@@ -176,7 +177,7 @@ async def rule(app: Shell, _rest: str) -> None:
 
 @command("team policy", "", _("As an admin, send a policy to the holders"), needs="hub")
 async def policy(app: Shell, _rest: str) -> None:
-    from circle_tui.services import tending
+    from circle_tui.services.remote import tending
 
     async def send(text: str, folder: str) -> bool | None:
         return await _do(app, tending.policy(app.home, text, folder))
@@ -193,7 +194,7 @@ async def _go(app: Shell, page: type[ScopedPage], place: Place) -> None:
 
 
 async def _open_or_close(app: Shell, folder: Item) -> None:
-    from circle_tui.services import sharing, team
+    from circle_tui.services.remote import sharing, team
 
     if not (now := await asked(app, team.standing(app.home))):
         return
@@ -220,7 +221,7 @@ def _selected(app: Shell) -> "Remote":
 
 
 async def _holds(app: Shell, held: "Remote") -> bool:
-    from circle_tui.services import tending
+    from circle_tui.services.remote import tending
 
     return await _passes(app, tending.check_holder(app.home, held))
 

@@ -9,7 +9,7 @@ from circle_tui.screens.shell import Shell
 
 @command("undo", "", _("Take back the last change"))
 async def undo(app: Shell, _rest: str) -> None:
-    from circle_tui.services import undo
+    from circle_tui.services.knowledge import undo
 
     planned = await undo.plan(app.home)
     question = _("Undo the change of {time}?").format(time=words.when(planned.at))

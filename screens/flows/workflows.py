@@ -22,7 +22,7 @@ from circle_tui.screens.widgets import diff, run_view
 from circle_tui.screens.widgets.reader import Block, block
 
 if TYPE_CHECKING:
-    from circle_tui.services.packs import Install, Pack
+    from circle_tui.services.skills.packs import Install, Pack
 
 
 @command("workflow list", "", _("See the workflows, what they require, and their runs"))
@@ -37,7 +37,7 @@ async def skills(app: Shell, _rest: str) -> None:
 
 @command("workflow add", _("[FOLDER]"), _("Make a pack of a folder with a SKILL.md"), "file")
 async def add(app: Shell, typed: str) -> None:
-    from circle_tui.services import packs, workflows
+    from circle_tui.services.skills import packs, workflows
 
     async def take(typed: str) -> "Pack | None":
         if not typed:
@@ -60,7 +60,7 @@ async def add(app: Shell, typed: str) -> None:
 
 @command("workflow run", _("[ID]"), _("Start a checked run, for an agent to join"), needs="row")
 async def run(app: Shell, id: str) -> None:
-    from circle_tui.services import runs
+    from circle_tui.services.skills import runs
 
     async def start(*typed: str) -> runs.Run:
         *files, knowledge = typed
@@ -84,7 +84,7 @@ async def run(app: Shell, id: str) -> None:
 
 @command("workflow end", "", _("Take no more answers for the selected run"), needs="row")
 async def end(app: Shell, _rest: str) -> None:
-    from circle_tui.services import runs
+    from circle_tui.services.skills import runs
 
     if not (selected := _row(app).run):
         raise CircleError("nothing_selected", _("No run is selected."), _("Select one first."))
@@ -96,7 +96,7 @@ async def end(app: Shell, _rest: str) -> None:
 
 @command("workflow recorded", "", _("Read a run that the Hub recorded"), needs="hub")
 async def recorded(app: Shell, _rest: str) -> None:
-    from circle_tui.services import recorded_runs
+    from circle_tui.services.skills import recorded_runs
 
     found = await asked(app, recorded_runs.listing(app.home))
     if not found:
@@ -121,7 +121,7 @@ async def recorded(app: Shell, _rest: str) -> None:
 
 @command("workflow install", _("[ID]"), _("Place a pack where an agent finds it"), needs="row")
 async def install(app: Shell, id: str) -> None:
-    from circle_tui.services import packs
+    from circle_tui.services.skills import packs
 
     async def place(to: str | Path) -> "Pack | None":
         if not to:
@@ -156,7 +156,7 @@ async def install(app: Shell, id: str) -> None:
 
 @command("workflow publish", _("[ID]"), _("Put a pack's files on the Hub"), needs="row")
 async def publish(app: Shell, id: str) -> None:
-    from circle_tui.services import packs
+    from circle_tui.services.skills import packs
 
     pack, files = await packs.contents(app.home, (await _pack(app, id)).id)
     audiences = {"own": _("Your own devices"), "team": _("Every member of the Hub")}
@@ -173,7 +173,7 @@ async def publish(app: Shell, id: str) -> None:
     "workflow assign", _("[ID]"), _("Let a member run a team workflow on the Hub"), needs="row"
 )
 async def assign(app: Shell, id: str) -> None:
-    from circle_tui.services import packs
+    from circle_tui.services.skills import packs
 
     pack = await _pack(app, id)
     form = Form(
@@ -187,7 +187,7 @@ async def assign(app: Shell, id: str) -> None:
 
 @command("workflow pin", _("[ID]"), _("Stay at a version, or go back to one"), needs="row")
 async def pin(app: Shell, id: str) -> None:
-    from circle_tui.services import packs
+    from circle_tui.services.skills import packs
 
     pack = await _pack(app, id)
     choices = [(Text(_("Follow the latest")), "")] + [
@@ -204,7 +204,7 @@ async def pin(app: Shell, id: str) -> None:
     "workflow toggle", _("[ID]"), _("Offer a pack to agents, or stop offering it"), needs="row"
 )
 async def toggle(app: Shell, id: str) -> None:
-    from circle_tui.services import packs
+    from circle_tui.services.skills import packs
 
     pack = await _pack(app, id)
     enabled = pack.status == "disabled"
@@ -220,7 +220,7 @@ async def toggle(app: Shell, id: str) -> None:
 
 @command("workflow delete", _("[ID]"), _("Move a pack to the trash, or delete a run"), needs="row")
 async def delete(app: Shell, id: str) -> None:
-    from circle_tui.services import packs, runs
+    from circle_tui.services.skills import packs, runs
 
     if id or not (selected := _row(app).run):
         change = await packs.remove(app.home, (await _pack(app, id)).id)
@@ -233,7 +233,7 @@ async def delete(app: Shell, id: str) -> None:
 
 
 async def _open(app: Shell, *, skills: bool) -> WorkflowsPage:
-    from circle_tui.services import packs
+    from circle_tui.services.skills import packs
 
     page = await app.go(WorkflowsPage)
     # What the Hub says is stored, and then shows as any other change does.
@@ -255,7 +255,7 @@ def _row(app: Shell) -> Row:
 
 
 async def _pack(app: Shell, id: str) -> "Pack":
-    from circle_tui.services import packs
+    from circle_tui.services.skills import packs
 
     selected = _row(app).pack
     if chosen := id or (selected and selected.id):

@@ -12,8 +12,9 @@ from circle_tui.screens.flows.common import current_folder, reveal_any, subject,
 from circle_tui.screens.pages.base import ItemsPage
 from circle_tui.screens.saving import save
 from circle_tui.screens.shell import Shell
-from circle_tui.services import browse, changes, edits, entries, trash
-from circle_tui.services.browse import Item
+from circle_tui.services import changes
+from circle_tui.services.knowledge import browse, edits, entries, trash
+from circle_tui.services.knowledge.browse import Item
 
 
 @command("knowledge new", _("[PATH]"), _("Write a new note"), "item")

@@ -15,8 +15,9 @@ from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets import pictures, transcript
 from circle_tui.screens.widgets.bars import SubTabs
 from circle_tui.screens.widgets.reader import Block, block
-from circle_tui.services import activity, jobs, learning
-from circle_tui.services.jobs import Job
+from circle_tui.services import activity
+from circle_tui.services.background import jobs, learning
+from circle_tui.services.background.jobs import Job
 
 
 class ActivityPage(ReaderPage[Job | None]):

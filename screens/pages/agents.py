@@ -16,7 +16,7 @@ from circle_tui.screens.widgets.bars import SubTabs
 from circle_tui.screens.widgets.reader import block
 
 if TYPE_CHECKING:
-    from circle_tui.services.agents import Agent
+    from circle_tui.services.talking.agents import Agent
 
 
 class AgentsPage(ReaderPage["Agent"]):
@@ -41,7 +41,7 @@ class AgentsPage(ReaderPage["Agent"]):
         return command != "agent remove" or bool(self.items.current and self.items.current.added)
 
     async def load(self) -> None:
-        from circle_tui.services import agents
+        from circle_tui.services.talking import agents
 
         found = []
         may_start = self._asked or not shell(self).demo  # a look around starts no program
@@ -56,7 +56,7 @@ class AgentsPage(ReaderPage["Agent"]):
         await self.show_selected()
 
     async def _probe(self, known: tuple[str, ...], agent: "Agent") -> None:
-        from circle_tui.services import agents
+        from circle_tui.services.talking import agents
 
         self._probed[known] = await agents.probe(shell(self).home, agent)
         shell(self).work(self.load)

@@ -15,7 +15,7 @@ from circle_tui.screens.widgets.bars import TABS, Footer, TopBar
 from circle_tui.screens.widgets.detail import Detail
 from circle_tui.screens.widgets.reader import Reader
 from circle_tui.screens.widgets.rows import Rows
-from circle_tui.services.browse import Item
+from circle_tui.services.knowledge.browse import Item
 
 
 def key(keys: str, command: str, hint: str = "") -> Binding:

@@ -14,9 +14,9 @@ from circle_tui.screens.pages.beside import ReaderPage
 from circle_tui.screens.saving import save, save_all
 from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets import versions
-from circle_tui.services import conflicts
-from circle_tui.services.browse import Item
-from circle_tui.services.conflicts import Conflict
+from circle_tui.services.knowledge import conflicts
+from circle_tui.services.knowledge.browse import Item
+from circle_tui.services.knowledge.conflicts import Conflict
 
 
 class ConflictsPage(ReaderPage[Item]):

@@ -18,11 +18,11 @@ from circle_tui.screens.pages.beside import ReaderPage
 from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets.reader import Block, block
 from circle_tui.services import changes, failures
-from circle_tui.services.browse import Item
+from circle_tui.services.knowledge.browse import Item
 
 if TYPE_CHECKING:  # these load when the page is first opened, and not with the app
-    from circle_tui.services.health import Health
     from circle_tui.services.lint import Finding, Report
+    from circle_tui.services.upkeep.health import Health
 
 # A check that takes longer goes on behind the page, which then takes keys again.
 PATIENCE_SECONDS = 0.5
@@ -94,7 +94,8 @@ class HealthPage(ReaderPage[Row]):
             await asyncio.wait_for(self._checked.wait(), PATIENCE_SECONDS)
 
     async def _check(self) -> None:
-        from circle_tui.services import health, lint
+        from circle_tui.services import lint
+        from circle_tui.services.upkeep import health
 
         app = shell(self)
         self.listing.border_subtitle = _("Checking…")
@@ -137,7 +138,7 @@ class HealthPage(ReaderPage[Row]):
             self.draw(title, blocks, finding and finding.id)
 
     def _recall(self) -> list[Block]:
-        from circle_tui.services.health import STATES
+        from circle_tui.services.upkeep.health import STATES
 
         if not (self._health and self._report):
             return []

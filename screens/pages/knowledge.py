@@ -20,9 +20,10 @@ from circle_tui.screens.widgets.first_steps import FirstSteps
 from circle_tui.screens.widgets.places import RECENT, TRASH, Places
 from circle_tui.screens.widgets.remote import SearchBox
 from circle_tui.screens.widgets.rows import Rows
-from circle_tui.services import browse, labels, meaning, naming, search
-from circle_tui.services.browse import Item
-from circle_tui.services.search import Hit, Snippet
+from circle_tui.services import meaning, naming
+from circle_tui.services.knowledge import browse, labels, search
+from circle_tui.services.knowledge.browse import Item
+from circle_tui.services.knowledge.search import Hit, Snippet
 
 LINES_IN_SIGHT = 6
 _NO_MATCH = Snippet("", [], 0)

@@ -18,8 +18,9 @@ from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets import pictures
 from circle_tui.screens.widgets.places import MINE, Places
 from circle_tui.screens.widgets.rows import Rows
-from circle_tui.services import context, memory
-from circle_tui.services.browse import Item
+from circle_tui.services.briefing import context
+from circle_tui.services.knowledge import memory
+from circle_tui.services.knowledge.browse import Item
 
 BAR = 30
 

@@ -19,10 +19,10 @@ from circle_tui.screens.saving import apply, save
 from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets import grounds
 from circle_tui.screens.widgets.reader import Block, block
-from circle_tui.services import proposals
-from circle_tui.services.browse import Item
-from circle_tui.services.proposals import Proposal, Waiting
-from circle_tui.services.telling import tagged
+from circle_tui.services.knowledge.browse import Item
+from circle_tui.services.review import proposals
+from circle_tui.services.review.proposals import Proposal, Waiting
+from circle_tui.services.review.telling import tagged
 
 
 class ReviewPage(ReaderPage[Waiting]):

@@ -23,13 +23,13 @@ from circle_tui.screens.widgets.composer import Composer
 from circle_tui.screens.widgets.reader import Block, Reader
 from circle_tui.screens.widgets.remote import SearchBox
 from circle_tui.screens.widgets.rows import Rows
-from circle_tui.services import sessions
-from circle_tui.services.sessions import Message, Session
+from circle_tui.services.talking import sessions
+from circle_tui.services.talking.sessions import Message, Session
 
 if TYPE_CHECKING:  # these load when a session is first opened, and not with the app
     from circle_tui.screens.conversation import Conversation
-    from circle_tui.services.chat import Chat
-    from circle_tui.services.groups import Report
+    from circle_tui.services.talking.chat import Chat
+    from circle_tui.services.talking.groups import Report
 
 STREAM_SECONDS = 0.1
 SESSION_TABS = {"session list": _("Sessions"), "activity": _("Activity"), "agents": _("Agents")}
@@ -139,7 +139,7 @@ class SessionsPage(ListPage):
         await self.show_selected()
 
     async def _listed(self, limit: int, offset: int) -> Sequence[Row]:
-        from circle_tui.services import groups
+        from circle_tui.services.talking import groups
 
         home, query = shell(self).home, self.query_box.value.strip()
         new = [Row(None)] * (None in self.conversations)
@@ -184,7 +184,7 @@ class SessionsPage(ListPage):
             self._frame(row)
 
     def _blocks(self, row: Row) -> list[Block]:
-        from circle_tui.services import groups
+        from circle_tui.services.talking import groups
 
         if not self.items.rows:
             return []

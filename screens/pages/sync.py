@@ -17,7 +17,7 @@ from circle_tui.screens.shell import shell
 from circle_tui.screens.widgets import pictures
 from circle_tui.screens.widgets.bars import state_sign
 from circle_tui.screens.widgets.reader import Block, Reader, block
-from circle_tui.services import devices, sync
+from circle_tui.services.remote import devices, sync
 
 BAR = 30
 DEVICES_SECONDS = 60  # for which the Hub's list of them is taken as it is

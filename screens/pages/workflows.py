@@ -16,8 +16,8 @@ from circle_tui.screens.widgets.bars import SubTabs
 from circle_tui.screens.widgets.reader import Block, block
 
 if TYPE_CHECKING:
-    from circle_tui.services.packs import Pack
-    from circle_tui.services.runs import Run
+    from circle_tui.services.skills.packs import Pack
+    from circle_tui.services.skills.runs import Run
 
 _SIGNS = {
     "available": ("✓", "good"),
@@ -75,7 +75,7 @@ class WorkflowsPage(ReaderPage[Row]):
         return bool(pack and verb != "end" and (pack.is_workflow or verb not in ("run", "assign")))
 
     async def load(self) -> None:
-        from circle_tui.services import packs, runs
+        from circle_tui.services.skills import packs, runs
 
         home = shell(self).home
         found = {p.id: p for p in await packs.listing(home) if p.is_workflow != self.skills}
@@ -87,7 +87,7 @@ class WorkflowsPage(ReaderPage[Row]):
         await self.show_selected()
 
     async def show_selected(self) -> None:
-        from circle_tui.services import runs
+        from circle_tui.services.skills import runs
 
         (pack, run), key = self.row, self.row.key
         try:
@@ -100,7 +100,7 @@ class WorkflowsPage(ReaderPage[Row]):
         self.draw(_("Run {id}").format(id=run.id) if run else words.line(str(key)), blocks, key)
 
     async def _about(self, pack: "Pack") -> list[Block]:
-        from circle_tui.services import packs, runs
+        from circle_tui.services.skills import packs, runs
 
         home, owner = shell(self).home, pack.chosen.owner
         audiences = {"own": _("published for your devices"), "team": _("published for the team")}

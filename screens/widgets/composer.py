@@ -11,7 +11,7 @@ from circle_tui.i18n import _
 from circle_tui.screens import literal
 from circle_tui.screens.shell import shell
 from circle_tui.services.drafts import Draft
-from circle_tui.services.sessions import Session
+from circle_tui.services.talking.sessions import Session
 
 
 class Composer(TextArea):

@@ -15,9 +15,9 @@ from circle_tui.screens.shell import Shell, shell
 from circle_tui.screens.widgets import diff, document, grounds, pictures
 from circle_tui.screens.widgets.reader import Block, Reader, block
 from circle_tui.screens.widgets.rows import Rows
-from circle_tui.services import browse, evidence, labels, links
 from circle_tui.services import home as homes
-from circle_tui.services.browse import Item, Revision
+from circle_tui.services.knowledge import browse, evidence, labels, links
+from circle_tui.services.knowledge.browse import Item, Revision
 
 # Of those that link to an item, or quote it. The key for links lists them all.
 OTHERS_SHOWN = 50

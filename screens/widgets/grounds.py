@@ -11,7 +11,7 @@ from circle_tui.i18n import _
 from circle_tui.screens import words
 from circle_tui.screens.widgets import diff
 from circle_tui.screens.widgets.reader import Block, block, excerpt
-from circle_tui.services.evidence import Ground, Reason
+from circle_tui.services.knowledge.evidence import Ground, Reason
 
 
 def blocks(grounds: Sequence[Ground]) -> list[Block]:

@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from circle_tui.i18n import _
 from circle_tui.screens import words
 from circle_tui.screens.widgets.rows import Rows
-from circle_tui.services.browse import Item
+from circle_tui.services.knowledge.browse import Item
 
 
 class Place(NamedTuple):

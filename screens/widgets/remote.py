@@ -26,7 +26,7 @@ from circle_tui.screens.widgets.rows import Rows
 from circle_tui.services import naming
 
 if TYPE_CHECKING:  # the HTTP client is loaded only when there is something to ask
-    from circle_tui.services.team import Remote, Scope
+    from circle_tui.services.remote.team import Remote, Scope
 
 MOST_LISTED, MOST_FOUND = 2000, 90
 PAUSE_SECONDS = 0.15  # after a key, before the Hub is asked
@@ -100,7 +100,7 @@ class RemoteView(Horizontal):
         await asyncio.sleep(pause)
         found: list[Remote] = []
         try:
-            team = await asyncio.to_thread(import_module, "circle_tui.services.team")
+            team = await asyncio.to_thread(import_module, "circle_tui.services.remote.team")
             if self.admin is None and (scope, self._holds) == ("team", "knowledge"):
                 self.admin = (await team.standing(shell(self).home)).me.role == "admin"
             async for page in self._pages(scope):
@@ -126,7 +126,7 @@ class RemoteView(Horizontal):
             self._show_selected()
 
     async def _pages(self, scope: "Scope") -> "AsyncIterator[list[Remote]]":
-        from circle_tui.services import team
+        from circle_tui.services.remote import team
 
         home, query = shell(self).home, self.query_box.value.strip()
         if self._holds == "memory":
@@ -147,7 +147,7 @@ class RemoteView(Horizontal):
         self.screen.refresh_bindings()
 
     async def _read(self, each: "Remote") -> None:
-        from circle_tui.services import team
+        from circle_tui.services.remote import team
 
         await asyncio.sleep(PAUSE_SECONDS)
         try:

@@ -12,7 +12,7 @@ from rich.text import Text
 from circle_tui.i18n import _
 from circle_tui.screens import words
 from circle_tui.screens.widgets.reader import Block, block
-from circle_tui.services.addresses import is_address
+from circle_tui.services.knowledge.addresses import is_address
 
 Members = dict[str, Any]
 

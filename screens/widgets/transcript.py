@@ -11,11 +11,11 @@ from circle_tui.i18n import _
 from circle_tui.screens import words
 from circle_tui.screens.widgets import document
 from circle_tui.screens.widgets.reader import Block, block
-from circle_tui.services.jobs import takes_yes
+from circle_tui.services.background.jobs import takes_yes
 
 if TYPE_CHECKING:
-    from circle_tui.services.groups import Report
-    from circle_tui.services.sessions import Message
+    from circle_tui.services.talking.groups import Report
+    from circle_tui.services.talking.sessions import Message
 
 # More replies than this are too narrow beside each other.
 MOST_COLUMNS = 3

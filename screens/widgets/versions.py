@@ -8,7 +8,7 @@ from circle_tui.i18n import _
 from circle_tui.screens import words
 from circle_tui.screens.widgets import diff
 from circle_tui.screens.widgets.reader import Block, block
-from circle_tui.services.conflicts import Conflict, Hunk
+from circle_tui.services.knowledge.conflicts import Conflict, Hunk
 
 # The key for each version. Digits are taken by the tabs, and the letters left out by actions.
 LETTERS = dict(enumerate("abcdfilor", 1))

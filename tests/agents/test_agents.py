@@ -6,7 +6,7 @@ import pytest
 
 from circle_tui.agents import talk as talking
 from circle_tui.errors import CircleError
-from circle_tui.services import agents
+from circle_tui.services.talking import agents
 from tests.scripted_agent import Scripted, is_running, scripted, until
 
 TOKEN = "ghp_" + "q7Zp2Lx9Vb4Nc8Rt1Ky6Hd3Ws5Fg0Jm7Ae2U"

@@ -4,7 +4,9 @@ from contextlib import asynccontextmanager
 import pytest
 
 from circle_tui.errors import CircleError
-from circle_tui.services import changes, chat, memory, sessions
+from circle_tui.services import changes
+from circle_tui.services.knowledge import memory
+from circle_tui.services.talking import chat, sessions
 from circle_tui.store import sessions as stored
 from tests.agents.test_agents import TOKEN, refusal
 from tests.learning.support import circle, killed_in_call

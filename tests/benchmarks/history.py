@@ -6,8 +6,8 @@ import time
 from contextlib import closing
 
 from circle_tui.hub.server import Hub
-from circle_tui.services import signin, sync
 from circle_tui.services.home import open_home
+from circle_tui.services.remote import signin, sync
 from tests.benchmarks.speed import _limit, _row
 from tests.support import edit, note, text_of
 from tests.sync.processes import Processes

@@ -12,20 +12,13 @@ import time
 from contextlib import closing
 
 from circle_tui.hub.server import Hub, running
-from circle_tui.services import (
-    acts,
-    changes,
-    edits,
-    entries,
-    importing,
-    memory,
-    proposals,
-    sharing,
-    signin,
-    sync,
-)
+from circle_tui.services import changes
 from circle_tui.services.home import open_home
-from circle_tui.services.lifecycle import LAYERS
+from circle_tui.services.knowledge import edits, entries, memory
+from circle_tui.services.knowledge.lifecycle import LAYERS
+from circle_tui.services.remote import acts, sharing, signin, sync
+from circle_tui.services.review import proposals
+from circle_tui.services.transfer import importing
 from circle_tui.store import items, sessions
 from circle_tui.store.changes import commit
 from tests.benchmarks import corpora

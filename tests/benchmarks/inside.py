@@ -5,8 +5,9 @@ import time
 
 import httpx
 
-from circle_tui.services import search, sync
 from circle_tui.services.home import open_home
+from circle_tui.services.knowledge import search
+from circle_tui.services.remote import sync
 from circle_tui.sync.world import World
 from tests.benchmarks.corpora import QUERIES
 

@@ -9,8 +9,9 @@ import time
 from textual import events
 
 from circle_tui.screens.app import CircleApp
-from circle_tui.services import importing, sync
 from circle_tui.services.home import open_home
+from circle_tui.services.remote import sync
+from circle_tui.services.transfer import importing
 from tests.benchmarks import corpora, homes
 from tests.benchmarks.homes import FERRY
 

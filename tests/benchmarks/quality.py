@@ -8,8 +8,10 @@ import statistics
 import time
 from collections import defaultdict
 
-from circle_tui.services import importing, meaning, search
+from circle_tui.services import meaning
 from circle_tui.services.home import open_home
+from circle_tui.services.knowledge import search
+from circle_tui.services.transfer import importing
 
 SETS = ["locomo", "cranfield", "cmrc2018-sentences", "cmrc2018"]
 # These are also scored with their documents numbered at random, which makes neighbours strangers.

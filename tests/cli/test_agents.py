@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from circle_tui.checks import jsonc
-from circle_tui.services import setup
+from circle_tui.services.briefing import setup
 from tests.support import repository, secret_line, write_files
 
 OTHER_HOOK = '{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "hi"}]}]}}'

@@ -7,8 +7,9 @@ import sys
 import click
 
 from circle_tui.cli import guard, main
-from circle_tui.services import proposals, sessions
 from circle_tui.services.home import open_home
+from circle_tui.services.review import proposals
+from circle_tui.services.talking import sessions
 from tests.scripted_agent import Scripted, is_running, scripted, until
 
 CIRCLE = [sys.executable, "-m", "circle_tui"]

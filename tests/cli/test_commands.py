@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from circle_tui.cli import COMMANDS
-from circle_tui.services import changes, trash
+from circle_tui.services import changes
 from circle_tui.services.home import open_home
+from circle_tui.services.knowledge import trash
 from tests.cli.conftest import Circle
 from tests.support import note, write_files
 

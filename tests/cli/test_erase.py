@@ -4,7 +4,7 @@ from unittest.mock import Mock
 
 from circle_tui.errors import CircleError
 from circle_tui.hub.server import Hub, running
-from circle_tui.services import erasing
+from circle_tui.services.upkeep import erasing
 from tests.cli.conftest import Circle
 from tests.stored.traces import holders
 from tests.support import delete, edit, note, remember, settle, text_of

@@ -3,7 +3,7 @@ import re
 from contextlib import closing
 
 from circle_tui.hub.server import Hub, running
-from circle_tui.services import sync
+from circle_tui.services.remote import sync
 from tests.hub.purging import confirm, set_password
 from tests.support import note, settle
 from tests.sync.processes import Processes, result

@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from circle_tui.services import memory, proposals
 from circle_tui.services.home import open_home
+from circle_tui.services.knowledge import memory
+from circle_tui.services.review import proposals
 
 
 @pytest.fixture

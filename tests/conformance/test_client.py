@@ -9,7 +9,8 @@ import pytest
 from circle_tui.errors import CircleError
 from circle_tui.format import wire
 from circle_tui.format.codes import ERRORS
-from circle_tui.services import browse, conflicts, modes, signin, sync
+from circle_tui.services.knowledge import browse, conflicts
+from circle_tui.services.remote import modes, signin, sync
 from tests.conformance.test_hub import pull, push
 from tests.hub.support import new_id, ok
 from tests.support import HUB_URL, all_heads, connect, do, edit, note, settle, text_of

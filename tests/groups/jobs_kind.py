@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from circle_tui.errors import CircleError
-from circle_tui.services import job_running
+from circle_tui.services.background import job_running
 from circle_tui.services.home import open_home
 from circle_tui.store import activity
 

@@ -6,17 +6,11 @@ import pytest
 
 from circle_tui.agents.turns import Request
 from circle_tui.errors import CircleError
-from circle_tui.services import (
-    changes,
-    group_plans,
-    group_turns,
-    groups,
-    job_running,
-    jobs,
-    memory,
-    sessions,
-)
-from circle_tui.services.groups import Plan
+from circle_tui.services import changes
+from circle_tui.services.background import job_running, jobs
+from circle_tui.services.knowledge import memory
+from circle_tui.services.talking import group_plans, group_turns, groups, sessions
+from circle_tui.services.talking.groups import Plan
 from tests.cli.conftest import Circle
 from tests.groups.support import python
 from tests.groups.test_queue import TOKEN

@@ -3,8 +3,9 @@ import asyncio
 import pytest
 
 from circle_tui.errors import CircleError
-from circle_tui.services import job_running, jobs, locks
-from circle_tui.services.job_running import attempt
+from circle_tui.services import locks
+from circle_tui.services.background import job_running, jobs
+from circle_tui.services.background.job_running import attempt
 from circle_tui.store import activity
 from circle_tui.store import jobs as record
 from tests.groups.support import python

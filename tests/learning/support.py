@@ -2,7 +2,8 @@ import asyncio
 import json
 import sys
 
-from circle_tui.services import job_running, learning, proposals
+from circle_tui.services.background import job_running, learning
+from circle_tui.services.review import proposals
 from circle_tui.store import sessions
 from tests.scripted_agent import scripted
 

@@ -4,18 +4,10 @@ import json
 import pytest
 
 from circle_tui.errors import CircleError
-from circle_tui.services import (
-    browse,
-    dream,
-    dream_batches,
-    entries,
-    job_running,
-    jobs,
-    labels,
-    learning,
-    proposals,
-)
-from circle_tui.services.telling import proposal_text
+from circle_tui.services.background import dream, dream_batches, job_running, jobs, learning
+from circle_tui.services.knowledge import browse, entries, labels
+from circle_tui.services.review import proposals
+from circle_tui.services.review.telling import proposal_text
 from tests.learning.support import approve_all, circle, killed_in_call, later, learner, ran, waiting
 from tests.scripted_agent import scripted
 from tests.support import all_heads, do, edit, note, repository

@@ -7,7 +7,7 @@ from circle_tui.checks import conditions, transcripts
 from circle_tui.checks.privacy import Screen
 from circle_tui.checks.transcripts import Said
 from circle_tui.errors import CircleError
-from circle_tui.services import recap_text
+from circle_tui.services.background import recap_text
 from tests.learning.support import claude, codex, lines
 
 GONE = "(private memory left out)"

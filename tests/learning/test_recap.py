@@ -4,19 +4,11 @@ import re
 import pytest
 
 from circle_tui.errors import CircleError
-from circle_tui.services import (
-    browse,
-    chat,
-    entries,
-    job_running,
-    jobs,
-    learning,
-    lifecycle,
-    proposals,
-    recap,
-    sessions,
-    uses,
-)
+from circle_tui.services.background import job_running, jobs, learning, recap
+from circle_tui.services.briefing import uses
+from circle_tui.services.knowledge import browse, entries, lifecycle
+from circle_tui.services.review import proposals
+from circle_tui.services.talking import chat, sessions
 from tests.learning.support import (
     NOTHING,
     answer,

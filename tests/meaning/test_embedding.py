@@ -9,9 +9,11 @@ import pytest
 from safetensors.numpy import save_file
 
 from circle_tui.errors import CircleError
-from circle_tui.services import failures, importing, meaning, search, settings
+from circle_tui.services import failures, meaning, settings
+from circle_tui.services.knowledge import search
 from circle_tui.services.meaning import embedding, fetching
 from circle_tui.services.meaning.models import Embedder
+from circle_tui.services.transfer import importing
 from tests.cli.conftest import Circle
 from tests.meaning.conftest import CONCEPTS, write_embedder, write_tokenizer
 from tests.support import delete, edit, note, write_files

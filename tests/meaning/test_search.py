@@ -4,8 +4,11 @@ import threading
 
 import pytest
 
-from circle_tui.services import failures, importing, meaning, recall, search, settings
+from circle_tui.services import failures, meaning, settings
+from circle_tui.services.briefing import recall
+from circle_tui.services.knowledge import search
 from circle_tui.services.meaning.models import Model
+from circle_tui.services.transfer import importing
 from circle_tui.store import index
 from tests.meaning.conftest import CONCEPTS, write_embedder
 from tests.support import delete, edit, note, write_files

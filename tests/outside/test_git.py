@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from circle_tui.services import projects
+from circle_tui.services.knowledge import projects
 from tests.support import write_files
 
 

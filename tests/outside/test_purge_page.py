@@ -1,7 +1,7 @@
 from contextlib import closing
 
 from circle_tui.hub.server import Hub, running
-from circle_tui.services import modes, signin
+from circle_tui.services.remote import modes, signin
 from tests.hub.purging import PASSWORD, set_password
 from tests.support import note, settle
 

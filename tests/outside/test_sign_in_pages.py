@@ -9,7 +9,7 @@ import pytest
 
 from circle_tui.errors import CircleError
 from circle_tui.hub.server import Hub, running
-from circle_tui.services import signin, sync
+from circle_tui.services.remote import signin, sync
 from tests.hub.visitor import PASSWORD, with_password
 
 

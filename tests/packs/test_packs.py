@@ -10,7 +10,8 @@ from circle_tui.checks import packs as forms
 from circle_tui.checks import skills
 from circle_tui.errors import CircleError
 from circle_tui.hub.server import Hub, Settings
-from circle_tui.services import changes, pack_folders, packs
+from circle_tui.services import changes
+from circle_tui.services.skills import pack_folders, packs
 from tests.hub.packs import skill, workflow
 from tests.packs.conftest import FILES, tree
 from tests.support import connect, settle

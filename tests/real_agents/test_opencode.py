@@ -17,7 +17,10 @@ from pathlib import Path
 
 import pytest
 
-from circle_tui.services import agents, changes, chat, edits, memory, proposals, sessions
+from circle_tui.services import changes
+from circle_tui.services.knowledge import edits, memory
+from circle_tui.services.review import proposals
+from circle_tui.services.talking import agents, chat, sessions
 from tests.scripted_agent import is_running, until
 
 

@@ -1,6 +1,7 @@
 """The real opencode as a group's writer, under another name, beside a scripted member."""
 
-from circle_tui.services import agents, groups, job_running, sessions
+from circle_tui.services.background import job_running
+from circle_tui.services.talking import agents, groups, sessions
 from tests.groups.test_groups import MARKS, receipt
 from tests.real_agents.test_opencode import model as model
 from tests.scripted_agent import scripted

@@ -14,7 +14,8 @@ from textual.keys import _character_to_key
 from circle_tui.hub.server import Hub
 from circle_tui.screens import words
 from circle_tui.screens.app import CircleApp
-from circle_tui.services import demo, sync
+from circle_tui.services import demo
+from circle_tui.services.remote import sync
 from tests.support import HUB_URL, repository
 
 MORNING = datetime(2027, 1, 1, 9, 30).timestamp()
@@ -82,7 +83,7 @@ def project(tmp_path, monkeypatch):
 def using(snapshot, monkeypatch, project):
     """`async with using(home) as person`"""
     monkeypatch.setattr(words, "when", lambda at, real=words.when: real(at and MORNING))
-    monkeypatch.setattr("circle_tui.services.catalog._day", lambda _at: "2027-01-01")
+    monkeypatch.setattr("circle_tui.services.briefing.catalog._day", lambda _at: "2027-01-01")
     monkeypatch.setattr("circle_tui.screens.shell.MESSAGE_SECONDS", 600)
 
     @asynccontextmanager

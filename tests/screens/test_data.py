@@ -1,4 +1,4 @@
-from circle_tui.services import modes, sync
+from circle_tui.services.remote import modes, sync
 from tests.hub.purging import confirm, set_password
 from tests.stored.traces import holders
 from tests.support import connect, note, paths, settle, text_of

@@ -1,7 +1,8 @@
 import pytest
 
 from circle_tui.screens.pages import health
-from circle_tui.services import failures, packs
+from circle_tui.services import failures
+from circle_tui.services.skills import packs
 from tests.services.test_lint import plant
 from tests.support import text_of
 

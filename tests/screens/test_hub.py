@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from circle_tui.services import modes, signin, sync
+from circle_tui.services.remote import modes, signin, sync
 from tests.hub.purging import confirm, set_password
 from tests.hub.visitor import Visitor
 from tests.support import HUB_URL, edit, note, paths, settle

@@ -5,7 +5,10 @@ import tomllib
 
 from circle_tui.screens import app, keys
 from circle_tui.screens.pages.settings import ABOUT
-from circle_tui.services import browse, proposals, sessions, settings
+from circle_tui.services import settings
+from circle_tui.services.knowledge import browse
+from circle_tui.services.review import proposals
+from circle_tui.services.talking import sessions
 from circle_tui.store import activity
 from circle_tui.store import sessions as stored
 from tests.support import note

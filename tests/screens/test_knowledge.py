@@ -4,7 +4,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from circle_tui.services import browse
+from circle_tui.services.knowledge import browse
 from circle_tui.store import items
 from tests.support import delete, edit, note, paths, secret_line, text_of, write_files
 

@@ -4,7 +4,11 @@ import pytest
 
 from circle_tui.screens import words
 from circle_tui.screens.widgets import pictures, rows
-from circle_tui.services import agents, browse, demo_work, entries, importing, memory, proposals
+from circle_tui.services import demo_work
+from circle_tui.services.knowledge import browse, entries, memory
+from circle_tui.services.review import proposals
+from circle_tui.services.talking import agents
+from circle_tui.services.transfer import importing
 from tests.support import do, note, write_files
 
 

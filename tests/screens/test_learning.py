@@ -1,6 +1,9 @@
 import json
 
-from circle_tui.services import entries, jobs, proposals, settings
+from circle_tui.services import settings
+from circle_tui.services.background import jobs
+from circle_tui.services.knowledge import entries
+from circle_tui.services.review import proposals
 from tests.learning.support import learner
 from tests.scripted_agent import scripted
 from tests.support import do

@@ -1,5 +1,5 @@
 from circle_tui.format.memory import MAX_ENABLED
-from circle_tui.services import memory
+from circle_tui.services.knowledge import memory
 from tests.support import remember, text_of
 
 

@@ -4,7 +4,9 @@ import asyncio
 
 import pytest
 
-from circle_tui.services import demo_work, importing, packs, workflows
+from circle_tui.services import demo_work
+from circle_tui.services.skills import packs, workflows
+from circle_tui.services.transfer import importing
 from tests.support import delete, note, write_files
 
 WIDE, NARROW = (120, 32), (80, 24)

@@ -1,4 +1,4 @@
-from circle_tui.services import browse, entries
+from circle_tui.services.knowledge import browse, entries
 from tests.support import do
 
 

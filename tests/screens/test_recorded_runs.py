@@ -1,5 +1,5 @@
-from circle_tui.services import packs, workflows
-from circle_tui.services.asking import asking
+from circle_tui.services.remote.asking import asking
+from circle_tui.services.skills import packs, workflows
 from circle_tui.sync import calls
 
 NOTES = "## Hiring\nNo news.\n\n## Office\nQuiet.\n"

@@ -5,8 +5,10 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 from circle_tui.format.memory import MAX_ENABLED
-from circle_tui.services import browse, context, entries, memory, proposals, recall
+from circle_tui.services.briefing import context, recall
 from circle_tui.services.home import open_home
+from circle_tui.services.knowledge import browse, entries, memory
+from circle_tui.services.review import proposals
 from tests.support import all_heads, do, edit, note, remember, text_of
 
 

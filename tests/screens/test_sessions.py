@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from circle_tui.services import agents, groups, job_running, sessions
+from circle_tui.services.background import job_running
+from circle_tui.services.talking import agents, groups, sessions
 from tests.groups.test_groups import MARKS, receipt
 from tests.groups.test_queue import TOKEN
 from tests.scripted_agent import is_running, scripted, until

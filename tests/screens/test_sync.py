@@ -1,7 +1,8 @@
 import httpx
 import pytest
 
-from circle_tui.services import browse, conflicts, sync
+from circle_tui.services.knowledge import browse, conflicts
+from circle_tui.services.remote import sync
 from tests.support import HUB_URL, all_heads, delete, edit, note, paths, settle, text_of
 
 DEPLOY = "/Runbooks/Deploy.md"

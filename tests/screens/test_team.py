@@ -2,7 +2,8 @@ import asyncio
 
 import pytest
 
-from circle_tui.services import acts, inbox, proposals, sharing, signin, sync, team
+from circle_tui.services.remote import acts, inbox, sharing, signin, sync, team
+from circle_tui.services.review import proposals
 from circle_tui.sync import ledger
 from tests.support import all_heads, note, remember
 from tests.team.support import disagree, fact, gather, listed, share_fact, share_memory, supersede

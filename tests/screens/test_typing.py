@@ -8,8 +8,9 @@ from textual import events
 
 from circle_tui.screens.app import PAGES
 from circle_tui.screens.pasting import WholePastes
-from circle_tui.services import edits, entries, proposals
 from circle_tui.services.drafts import Draft, Drafts
+from circle_tui.services.knowledge import edits, entries
+from circle_tui.services.review import proposals
 from tests.scripted_agent import scripted
 from tests.support import (
     delete,

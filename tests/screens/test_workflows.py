@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from circle_tui.services import packs, runs, sync
+from circle_tui.services.remote import sync
+from circle_tui.services.skills import packs, runs
 from tests.support import write_files
 
 SKILL = (

@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 
 from circle_tui.errors import CircleError
 from circle_tui.search import sections, spans
-from circle_tui.services import doctor, entries, evidence, recall
-from circle_tui.services.search import EVERYTHING, search
+from circle_tui.services.briefing import recall
+from circle_tui.services.knowledge import entries, evidence
+from circle_tui.services.knowledge.search import EVERYTHING, search
+from circle_tui.services.upkeep import doctor
 from tests.support import delete, do, edit, note
 
 FILLER = "Nothing of note happens in this paragraph, at some length.\n\n" * 20

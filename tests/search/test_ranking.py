@@ -3,8 +3,10 @@ from datetime import date, timedelta
 import pytest
 
 from circle_tui.search import periods
-from circle_tui.services import browse, edits, entries, importing, ranking, recall
-from circle_tui.services.search import EVERYTHING, Filters, search
+from circle_tui.services.briefing import recall
+from circle_tui.services.knowledge import browse, edits, entries, ranking
+from circle_tui.services.knowledge.search import EVERYTHING, Filters, search
+from circle_tui.services.transfer import importing
 from circle_tui.store import vocabulary
 from tests.support import do, edit, note, write_files
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from circle_tui.search.snippets import Highlighter
 from circle_tui.search.tokens import TOKENIZER, parse_query
-from circle_tui.services import browse, edits, entries
-from circle_tui.services.search import Filters, search
+from circle_tui.services.knowledge import browse, edits, entries
+from circle_tui.services.knowledge.search import Filters, search
 from tests.support import delete, do, edit, note, remember
 
 NOTES = {

@@ -5,18 +5,12 @@ from contextlib import closing
 import pytest
 
 from circle_tui.checks import gists
-from circle_tui.services import (
-    browse,
-    changes,
-    context,
-    drops,
-    entries,
-    importing,
-    lifecycle,
-    settings,
-)
-from circle_tui.services.budget import tokens
-from circle_tui.services.catalog import Tally
+from circle_tui.services import changes, settings
+from circle_tui.services.briefing import context, drops
+from circle_tui.services.briefing.budget import tokens
+from circle_tui.services.briefing.catalog import Tally
+from circle_tui.services.knowledge import browse, entries, lifecycle
+from circle_tui.services.transfer import importing
 from tests.support import delete, do, note, repository, write_files
 
 

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from circle_tui.errors import CircleError
-from circle_tui.services import budget, charsets, edits, memory
-from circle_tui.services.context import session
+from circle_tui.services.briefing import budget, charsets
+from circle_tui.services.briefing.context import session
+from circle_tui.services.knowledge import edits, memory
 from tests.support import do, remember, repository, secret_line, text_of, write_files
 
 REMOTE = "git@github.com:acme/shop.git"

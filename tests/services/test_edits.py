@@ -1,7 +1,8 @@
 import pytest
 
 from circle_tui.errors import CircleError
-from circle_tui.services import browse, changes, edits, entries, trash
+from circle_tui.services import changes
+from circle_tui.services.knowledge import browse, edits, entries, trash
 from tests.support import delete, do, edit, note, paths, remember, secret_line, text_of
 
 

@@ -5,17 +5,11 @@ import pytest
 
 from circle_tui.checks.quotations import RULE_VERSION
 from circle_tui.errors import CircleError
-from circle_tui.services import (
-    browse,
-    changes,
-    doctor,
-    edits,
-    entries,
-    evidence,
-    importing,
-    trash,
-)
-from circle_tui.services.addresses import address
+from circle_tui.services import changes
+from circle_tui.services.knowledge import browse, edits, entries, evidence, trash
+from circle_tui.services.knowledge.addresses import address
+from circle_tui.services.transfer import importing
+from circle_tui.services.upkeep import doctor
 from tests import support
 from tests.support import all_heads, delete, do, edit, note, paths, text_of, write_files
 

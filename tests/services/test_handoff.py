@@ -3,9 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from circle_tui.errors import CircleError
-from circle_tui.services import entries, handoff, lifecycle
-from circle_tui.services.handoff import LIMIT, State
-from circle_tui.services.handoff_text import Material, Plan, fitted
+from circle_tui.services.briefing import handoff
+from circle_tui.services.briefing.handoff import LIMIT, State
+from circle_tui.services.briefing.handoff_text import Material, Plan, fitted
+from circle_tui.services.knowledge import entries, lifecycle
 from tests.support import do, note, repository, secret_line
 
 NOTE = State(

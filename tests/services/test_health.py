@@ -1,4 +1,7 @@
-from circle_tui.services import context, entries, failures, health, settings
+from circle_tui.services import failures, settings
+from circle_tui.services.briefing import context
+from circle_tui.services.knowledge import entries
+from circle_tui.services.upkeep import health
 from tests.support import do, note, remember, repository, secret_line
 
 

@@ -8,7 +8,8 @@ import pytest
 
 from circle_tui.errors import CircleError
 from circle_tui.hub.server import Hub
-from circle_tui.services import browse, conflicts, edits, entries, exporting, importing, search
+from circle_tui.services.knowledge import browse, conflicts, edits, entries, search
+from circle_tui.services.transfer import exporting, importing
 from tests.support import (
     delete,
     do,

@@ -1,20 +1,20 @@
 import pytest
 
 from circle_tui.errors import CircleError
-from circle_tui.services import (
+from circle_tui.services import changes
+from circle_tui.services.knowledge import (
     browse,
-    changes,
-    doctor,
     edits,
     entries,
     evidence,
     labels,
     lifecycle,
-    proposals,
     search,
     trash,
 )
-from circle_tui.services.telling import proposal_text
+from circle_tui.services.review import proposals
+from circle_tui.services.review.telling import proposal_text
+from circle_tui.services.upkeep import doctor
 from tests.support import delete, do, edit, note, repository, secret_line, text_of
 
 

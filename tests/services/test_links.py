@@ -1,7 +1,7 @@
 import pytest
 
 from circle_tui.checks import wikilinks
-from circle_tui.services import edits, entries, links
+from circle_tui.services.knowledge import edits, entries, links
 from tests.support import delete, do, edit, note
 
 VAULT = ["/v/Plan.md", "/v/a/Plan.md", "/v/a/b/Deep.md", "/v/c/Deep.md", "/w/Far.md", "/w/Deep.md"]

@@ -6,8 +6,10 @@ from datetime import date, timedelta
 import pytest
 
 from circle_tui.errors import CircleError
-from circle_tui.services import browse, changes, edits, entries, failures, lifecycle, lint, uses
+from circle_tui.services import changes, failures, lint
+from circle_tui.services.briefing import uses
 from circle_tui.services.home import open_home
+from circle_tui.services.knowledge import browse, edits, entries, lifecycle
 from circle_tui.services.lint import broken
 from tests.support import delete, do, edit, note, repository, text_of
 

@@ -2,7 +2,9 @@
 
 import pytest
 
-from circle_tui.services import browse, catalog, entries, exporting, importing, lifecycle
+from circle_tui.services.briefing import catalog
+from circle_tui.services.knowledge import browse, entries, lifecycle
+from circle_tui.services.transfer import exporting, importing
 from tests.support import do, note, repository, text_of, write_files
 
 

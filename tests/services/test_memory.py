@@ -1,7 +1,8 @@
 import pytest
 
 from circle_tui.errors import CircleError
-from circle_tui.services import changes, edits, memory
+from circle_tui.services import changes
+from circle_tui.services.knowledge import edits, memory
 from tests.support import do, edit, remember
 
 

@@ -3,7 +3,8 @@ import codecs
 import pytest
 
 from circle_tui.errors import CircleError
-from circle_tui.services import files, memory_file
+from circle_tui.services import files
+from circle_tui.services.knowledge import memory_file
 from tests.support import repository, secret_line, write_files
 
 TEXT = """---

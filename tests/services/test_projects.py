@@ -1,6 +1,6 @@
 import pytest
 
-from circle_tui.services import projects
+from circle_tui.services.knowledge import projects
 from tests.support import repository, secret_line
 
 

@@ -2,7 +2,10 @@ import pytest
 
 from circle_tui.checks import skills
 from circle_tui.errors import CircleError
-from circle_tui.services import edits, entries, failures, lifecycle, packs, promotion, uses
+from circle_tui.services import failures
+from circle_tui.services.briefing import uses
+from circle_tui.services.knowledge import edits, entries, lifecycle
+from circle_tui.services.skills import packs, promotion
 from tests.support import do, edit, secret_line
 
 

@@ -4,18 +4,10 @@ import pytest
 
 from circle_tui.errors import CircleError
 from circle_tui.hub.server import Hub
-from circle_tui.services import (
-    browse,
-    changes,
-    conflicts,
-    edits,
-    entries,
-    importing,
-    lifecycle,
-    proposals,
-    trash,
-    undo,
-)
+from circle_tui.services import changes
+from circle_tui.services.knowledge import browse, conflicts, edits, entries, lifecycle, trash, undo
+from circle_tui.services.review import proposals
+from circle_tui.services.transfer import importing
 from tests.support import connect, delete, do, edit, note, paths, settle, text_of, write_files
 
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from circle_tui.checks.content import text_of
 from circle_tui.format.kinds import Kind
-from circle_tui.services import doctor, sync
+from circle_tui.services.remote import sync
+from circle_tui.services.upkeep import doctor
 from circle_tui.sync import ledger
 from tests.simulation.machines import Device
 

@@ -4,7 +4,7 @@ Names are few, so that devices often make, move and delete the same things.
 """
 
 from circle_tui.format.memory import MAX_DOCUMENT_BYTES
-from circle_tui.services import browse, conflicts, edits, entries, memory, trash
+from circle_tui.services.knowledge import browse, conflicts, edits, entries, memory, trash
 from circle_tui.store import items
 
 FOLDERS = ["/", "/a", "/b", "/a/c", "/b/c"]

@@ -13,7 +13,9 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from circle_tui.errors import CircleError
-from circle_tui.services import changes, conflicts, memory, modes, signin, sync
+from circle_tui.services import changes
+from circle_tui.services.knowledge import conflicts, memory
+from circle_tui.services.remote import modes, signin, sync
 from circle_tui.store import changes as stored_changes
 from circle_tui.store import items
 from circle_tui.store.db import StoreFailure

@@ -7,14 +7,15 @@ from contextlib import closing
 import pytest
 
 from circle_tui.errors import CircleError
-from circle_tui.services import browse, doctor, search
 from circle_tui.services.home import generation, open_home
+from circle_tui.services.knowledge import browse, search
+from circle_tui.services.upkeep import doctor
 from circle_tui.store.schema import APPLICATION_ID
 from tests.support import note, paths
 
 WRITER = """
 import asyncio, pathlib, sys
-from circle_tui.services import changes, entries
+from circle_tui.services import changes; from circle_tui.services.knowledge import entries
 from circle_tui.services.home import open_home
 
 async def main(path, name):

@@ -12,8 +12,11 @@ from pathlib import Path
 import httpx
 
 from circle_tui.hub.server import Hub
-from circle_tui.services import acts, demo, demo_work, erasing, packs, settings, sharing, sync
+from circle_tui.services import demo, demo_work, settings
 from circle_tui.services.home import open_home
+from circle_tui.services.remote import acts, sharing, sync
+from circle_tui.services.skills import packs
+from circle_tui.services.upkeep import erasing
 from tests.stored.contents import FROZEN, contents, records
 from tests.support import HUB_URL, delete, note
 

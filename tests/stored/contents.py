@@ -4,7 +4,13 @@ import json
 from hashlib import sha256
 from pathlib import Path
 
-from circle_tui.services import browse, jobs, packs, proposals, runs, sessions, settings, uses
+from circle_tui.services import settings
+from circle_tui.services.background import jobs
+from circle_tui.services.briefing import uses
+from circle_tui.services.knowledge import browse
+from circle_tui.services.review import proposals
+from circle_tui.services.skills import packs, runs
+from circle_tui.services.talking import sessions
 from circle_tui.store.jobs import outcomes
 
 FROZEN = Path(__file__).parents[2] / "fixtures" / "stored"

@@ -3,8 +3,9 @@ import sqlite3
 import zipfile
 from contextlib import closing
 
-from circle_tui.services import backups, doctor, settings
+from circle_tui.services import settings
 from circle_tui.services.home import open_home
+from circle_tui.services.upkeep import backups, doctor
 from tests.stored.traces import holders
 from tests.support import all_heads, delete, edit, note, paths, settle, text_of
 from tests.sync.test_modes import code_of

@@ -4,27 +4,14 @@ import pytest
 
 from circle_tui.checks import erasure
 from circle_tui.errors import CircleError
-from circle_tui.services import (
-    adopting,
-    browse,
-    doctor,
-    edits,
-    entries,
-    erasing,
-    failures,
-    importing,
-    modes,
-    packs,
-    proposals,
-    purging,
-    runs,
-    search,
-    sweeping,
-    sync,
-    undo,
-    workflows,
-)
+from circle_tui.services import failures
 from circle_tui.services.drafts import Draft, Drafts
+from circle_tui.services.knowledge import browse, edits, entries, search, undo
+from circle_tui.services.remote import adopting, modes, purging, sync
+from circle_tui.services.review import proposals
+from circle_tui.services.skills import packs, runs, workflows
+from circle_tui.services.transfer import importing
+from circle_tui.services.upkeep import doctor, erasing, sweeping
 from circle_tui.store import activity, jobs, sessions
 from circle_tui.store.db import Db
 from circle_tui.store.schema import INDEX_TABLES

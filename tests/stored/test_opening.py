@@ -8,7 +8,10 @@ from contextlib import closing
 import pytest
 
 from circle_tui.hub.server import Hub
-from circle_tui.services import doctor, packs, search, team
+from circle_tui.services.knowledge import search
+from circle_tui.services.remote import team
+from circle_tui.services.skills import packs
+from circle_tui.services.upkeep import doctor
 from tests.stored.__main__ import main
 from tests.stored.contents import FROZEN, contents, items, records
 from tests.support import connect, settle

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from circle_tui.format.objects import blob
-from circle_tui.services import browse, doctor, repairing, search
+from circle_tui.services.knowledge import browse, search
+from circle_tui.services.upkeep import doctor, repairing
 from circle_tui.store.db import Db
 from tests.support import all_heads, edit, note, paths, settle, text_of
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from circle_tui.services import browse, conflicts, entries, evidence
-from circle_tui.services.addresses import address
+from circle_tui.services.knowledge import browse, conflicts, entries, evidence
+from circle_tui.services.knowledge.addresses import address
 from tests.services.test_evidence import cite, repository
 from tests.support import delete, do, edit, note, paths, settle, text_of
 from tests.sync.test_two_homes import BASE, agree

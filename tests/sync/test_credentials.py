@@ -10,7 +10,9 @@ import pytest
 
 from circle_tui.errors import CircleError
 from circle_tui.format.kinds import MAX_CHUNK_BYTES
-from circle_tui.services import edits, entries, importing, memory, sync
+from circle_tui.services.knowledge import edits, entries, memory
+from circle_tui.services.remote import sync
+from circle_tui.services.transfer import importing
 from circle_tui.store import rules
 from circle_tui.sync import download
 from tests.services.test_evidence import repository

@@ -1,4 +1,6 @@
-from circle_tui.services import browse, conflicts, context, entries, lifecycle, sync
+from circle_tui.services.briefing import context
+from circle_tui.services.knowledge import browse, conflicts, entries, lifecycle
+from circle_tui.services.remote import sync
 from tests.support import do, settle
 
 

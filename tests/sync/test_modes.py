@@ -8,7 +8,7 @@ import pytest
 from circle_tui.errors import CircleError
 from circle_tui.hub import database
 from circle_tui.hub.server import Hub, Settings
-from circle_tui.services import devices, modes, sync
+from circle_tui.services.remote import devices, modes, sync
 from tests.hub.purging import confirm, set_password
 from tests.support import all_heads, connect, note, paths, settle, text_of
 

@@ -1,7 +1,7 @@
 import random
 import time
 
-from circle_tui.services import sync
+from circle_tui.services.remote import sync
 from tests.support import note
 from tests.sync.test_transport import Wire
 

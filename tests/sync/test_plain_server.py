@@ -11,7 +11,7 @@ import pytest
 
 from circle_tui.format import wire
 from circle_tui.hub.server import Hub, Settings
-from circle_tui.services import modes, sync
+from circle_tui.services.remote import modes, sync
 from tests.support import all_heads, connect, edit, note, paths, settle, text_of
 
 LIMITS = wire.Limits(

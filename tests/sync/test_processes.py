@@ -10,7 +10,9 @@ from types import SimpleNamespace
 import pytest
 
 from circle_tui.hub.server import Hub
-from circle_tui.services import doctor, importing, signin, sync
+from circle_tui.services.remote import signin, sync
+from circle_tui.services.transfer import importing
+from circle_tui.services.upkeep import doctor
 from circle_tui.store.db import Db
 from tests.support import all_heads, note, paths, settle, write_files
 

@@ -1,4 +1,4 @@
-from circle_tui.services.context import session
+from circle_tui.services.briefing.context import session
 from tests.support import remember, repository, settle
 
 

@@ -8,8 +8,9 @@ import httpx
 
 from circle_tui.format.folders import Folder, survey
 from circle_tui.hub.server import Hub
-from circle_tui.services import browse, conflicts, sync
 from circle_tui.services.home import open_home
+from circle_tui.services.knowledge import browse, conflicts
+from circle_tui.services.remote import sync
 from circle_tui.sync.lease import EXPIRY_SECONDS
 from tests.support import all_heads, edit, note, paths, settle, text_of
 from tests.sync.test_transport import Wire

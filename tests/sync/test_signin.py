@@ -17,7 +17,7 @@ from circle_tui.checks.credentials import scan_text
 from circle_tui.errors import CircleError
 from circle_tui.hub import accounts
 from circle_tui.hub.server import Hub, Settings, running
-from circle_tui.services import signin, sync
+from circle_tui.services.remote import signin, sync
 from tests.hub.visitor import Visitor, with_password
 from tests.support import HUB_URL, connect, note, paths, settle
 from tests.sync.test_transport import Wire, until

@@ -15,7 +15,9 @@ from circle_tui.errors import CircleError
 from circle_tui.format.objects import blob
 from circle_tui.format.wire import State
 from circle_tui.hub.server import Hub, running
-from circle_tui.services import browse, importing, signin, sync
+from circle_tui.services.knowledge import browse
+from circle_tui.services.remote import signin, sync
+from circle_tui.services.transfer import importing
 from circle_tui.sync.http import HubClient
 from tests.support import (
     HUB_URL,

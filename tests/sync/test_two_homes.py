@@ -3,19 +3,11 @@ import uuid
 import pytest
 
 from circle_tui.errors import CircleError
-from circle_tui.services import (
-    browse,
-    changes,
-    conflicts,
-    doctor,
-    edits,
-    entries,
-    exporting,
-    importing,
-    memory,
-    search,
-    sync,
-)
+from circle_tui.services import changes
+from circle_tui.services.knowledge import browse, conflicts, edits, entries, memory, search
+from circle_tui.services.remote import sync
+from circle_tui.services.transfer import exporting, importing
+from circle_tui.services.upkeep import doctor
 from tests.support import (
     all_heads,
     delete,

@@ -1,6 +1,7 @@
 import pytest
 
-from circle_tui.services import entries, memory, proposals
+from circle_tui.services.knowledge import entries, memory
+from circle_tui.services.review import proposals
 from tests.support import all_heads, note, remember, settle, text_of
 
 

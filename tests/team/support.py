@@ -5,7 +5,8 @@ from types import SimpleNamespace
 
 import httpx
 
-from circle_tui.services import acts, entries, sharing, sync, team, tending
+from circle_tui.services.knowledge import entries
+from circle_tui.services.remote import acts, sharing, sync, team, tending
 from tests.support import connect, do, note, remember
 
 

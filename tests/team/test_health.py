@@ -1,6 +1,7 @@
 import httpx
 
-from circle_tui.services import failures, health
+from circle_tui.services import failures
+from circle_tui.services.upkeep import health
 from tests.team.support import share_memory
 
 

@@ -9,21 +9,12 @@ from mcp_types import ElicitResult
 
 from circle_tui.errors import CircleError
 from circle_tui.format.objects import revision
-from circle_tui.services import (
-    acts,
-    context,
-    entries,
-    inbox,
-    proposals,
-    sharing,
-    signin,
-    sync,
-    team,
-    tending,
-    trash,
-)
-from circle_tui.services.addresses import address
+from circle_tui.services.briefing import context
 from circle_tui.services.home import generation
+from circle_tui.services.knowledge import entries, trash
+from circle_tui.services.knowledge.addresses import address
+from circle_tui.services.remote import acts, inbox, sharing, signin, sync, team, tending
+from circle_tui.services.review import proposals
 from circle_tui.store.changes import Change, commit
 from circle_tui.sync import calls, ledger
 from circle_tui.tools.server import build
@@ -153,7 +144,7 @@ def test_with_no_hub_the_context_loads_no_client(tmp_path):
         "context",
     ]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "circle_tui.services.budget" in loaded
+    assert "circle_tui.services.briefing.budget" in loaded
     assert not any(name in loaded for name in ("httpx", "team", "keyring", " mcp"))
 
 

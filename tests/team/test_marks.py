@@ -1,4 +1,5 @@
-from circle_tui.services import acts, lifecycle, sharing, sync, team
+from circle_tui.services.knowledge import lifecycle
+from circle_tui.services.remote import acts, sharing, sync, team
 from tests.support import do
 from tests.team.support import fact
 from tests.team.test_home import refusal

@@ -6,7 +6,8 @@ import httpx
 import pytest
 
 from circle_tui.format import wire
-from circle_tui.services import context, sync, team
+from circle_tui.services.briefing import context
+from circle_tui.services.remote import sync, team
 from tests.support import HUB_URL, connect, remember
 from tests.team.support import share_memory
 from tests.team.test_home import refusal

@@ -3,7 +3,9 @@ import json
 import pytest
 
 from circle_tui.errors import CircleError
-from circle_tui.services import job_running, learning, proposals, ruling_drafts, team
+from circle_tui.services.background import job_running, learning, ruling_drafts
+from circle_tui.services.remote import team
+from circle_tui.services.review import proposals
 from tests.learning.support import learner, ran, waiting
 from tests.scripted_agent import scripted
 from tests.team.support import disagree

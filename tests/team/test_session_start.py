@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from circle_tui.hub.server import running
-from circle_tui.services import acts, context, signin, sync, team, tending
+from circle_tui.services.briefing import context
+from circle_tui.services.remote import acts, signin, sync, team, tending
 from tests.cli.conftest import Circle
 from tests.support import edit
 from tests.team.support import share, share_memory

@@ -6,8 +6,9 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from circle_tui.errors import CircleError
-from circle_tui.services import entries, memory, recall
-from circle_tui.services.addresses import address
+from circle_tui.services.briefing import recall
+from circle_tui.services.knowledge import entries, memory
+from circle_tui.services.knowledge.addresses import address
 from tests.support import delete, do, edit, note, remember, repository, secret_line, write_files
 
 SCHEMA_BUDGET = 6000

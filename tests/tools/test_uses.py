@@ -1,5 +1,7 @@
-from circle_tui.services import failures, proposals, recall, uses
-from circle_tui.services.addresses import address
+from circle_tui.services import failures
+from circle_tui.services.briefing import recall, uses
+from circle_tui.services.knowledge.addresses import address
+from circle_tui.services.review import proposals
 from tests.support import secret_line
 
 

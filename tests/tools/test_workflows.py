@@ -1,8 +1,8 @@
 import pytest
 
 from circle_tui.errors import CircleError
-from circle_tui.services import packs, runs, workflows
-from circle_tui.services.run_session import RunSession
+from circle_tui.services.skills import packs, runs, workflows
+from circle_tui.services.skills.run_session import RunSession
 from tests.checks.runs import support
 from tests.support import edit, note, remember, secret_line, write_files
 

@@ -2,8 +2,9 @@ import pytest
 from mcp_types import ElicitResult
 
 from circle_tui.errors import CircleError
-from circle_tui.services import browse, entries, memory, proposals
-from circle_tui.services.telling import proposal_text
+from circle_tui.services.knowledge import browse, entries, memory
+from circle_tui.services.review import proposals
+from circle_tui.services.review.telling import proposal_text
 from tests.support import all_heads, delete, do, edit, note, remember, secret_line, text_of
 
 MODES = ["auto", "legacy"]

@@ -6,11 +6,13 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from circle_tui.i18n import _
-from circle_tui.services import evidence, promotion, uses
-from circle_tui.services.evidence import Reason
+from circle_tui.services.briefing import uses
+from circle_tui.services.knowledge import evidence
+from circle_tui.services.knowledge.evidence import Reason
 from circle_tui.services.lint import fixes
 from circle_tui.services.lint.findings import Finding, Fix
 from circle_tui.services.lint.survey import Page, Survey
+from circle_tui.services.skills import promotion
 
 NEXT_REVIEW = timedelta(days=90)
 

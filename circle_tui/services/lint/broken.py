@@ -8,7 +8,7 @@ from functools import cached_property, partial
 
 from circle_tui.checks import wikilinks
 from circle_tui.i18n import _
-from circle_tui.services import trash
+from circle_tui.services.knowledge import trash
 from circle_tui.services.lint import fixes
 from circle_tui.services.lint.findings import Finding, Fix
 from circle_tui.services.lint.mentions import OFTEN, wanted

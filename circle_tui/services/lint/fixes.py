@@ -11,8 +11,8 @@ from circle_tui.checks.text import encode_like
 from circle_tui.errors import CircleError
 from circle_tui.format.objects import note_bytes
 from circle_tui.i18n import _
-from circle_tui.services import edits, lifecycle
-from circle_tui.services.labels import marks_in
+from circle_tui.services.knowledge import edits, lifecycle
+from circle_tui.services.knowledge.labels import marks_in
 from circle_tui.services.lint.findings import Fix
 from circle_tui.services.lint.survey import Link, Page, Survey
 from circle_tui.store.changes import Change

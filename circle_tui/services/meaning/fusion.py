@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from circle_tui.search.tokens import CJK
+from circle_tui.services.knowledge.ranking import POOL
 from circle_tui.services.meaning import passages
 from circle_tui.services.meaning.models import Embedder, Reranker, Vector
 from circle_tui.services.meaning.table import Table
-from circle_tui.services.ranking import POOL
 from circle_tui.store import fulltext, vectors
 from circle_tui.store.db import Db
 from circle_tui.store.fulltext import Candidate, Filters

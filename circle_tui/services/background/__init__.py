@@ -1,0 +1,1 @@
+"""The job queue, and the learning that runs on it."""

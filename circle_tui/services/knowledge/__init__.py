@@ -1,0 +1,1 @@
+"""Reading, searching and changing notes, entries and memory."""

@@ -1,0 +1,1 @@
+"""All that needs a Hub: signing in, sync and the team."""

@@ -1,0 +1,1 @@
+"""Proposals, which wait for the person's yes."""

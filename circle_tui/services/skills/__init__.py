@@ -1,0 +1,1 @@
+"""Packs of skills and workflows, and checked runs."""

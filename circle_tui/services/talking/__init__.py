@@ -1,0 +1,1 @@
+"""Sessions with agents, alone or in a group."""
