@@ -1,6 +1,7 @@
 """The app: its pages, the keys that work everywhere, and keeping up with the store."""
 
 import asyncio
+import time
 from dataclasses import replace
 from importlib.resources import files
 from typing import ClassVar
@@ -150,7 +151,8 @@ class CircleApp(Shell):
         while True:
             await asyncio.sleep(LOOK_SECONDS)
             self.transfer = self._worker.transfer
-            if self.at_rest:
+            # A reload holds the next key up, so it waits for a pause in the typing.
+            if self.at_rest and time.monotonic() - self.last_key > LOOK_SECONDS:
                 self.busy += 1  # or a key could act on a list that is being replaced
                 try:
                     await self.catch_up()

@@ -6,6 +6,7 @@ would run the action bound to it.
 
 import asyncio
 import os
+import time
 from collections import deque
 from collections.abc import Sequence
 
@@ -28,6 +29,7 @@ class PacedApp(App[str | None]):
         super().__init__(ansi_color="NO_COLOR" in os.environ or None)  # or it is shades of grey
         pasting.install(self.driver_class)
         self.busy = 0
+        self.last_key = 0.0  # by the monotonic clock
         self._typed: deque[events.Key | events.Paste] = deque()
         self._typist: Worker[None] | None = None
 
@@ -43,6 +45,7 @@ class PacedApp(App[str | None]):
             await super().on_event(event)
         else:
             self._typed.append(event)
+            self.last_key = time.monotonic()
             if not self._typist or self._typist.is_finished:
                 self._typist = self.run_worker(self._deliver())
 

@@ -77,7 +77,9 @@ async def _under_load(app, site):
 
     await importing.import_paths(app.home, [arriving("first")])
     await app.catch_up()
-    during_sync = await _p95(app, "during a sync", lambda _n: app.status.pending)
+    syncing = asyncio.create_task(sync.sync(app.home))
+    during_sync = await _p95(app, "during a sync", lambda _n: not syncing.done())
+    assert not (await sync.status(app.home)).pending
     with site.start("import", arriving("second"), stdout=subprocess.PIPE, text=True) as importer:
         during_import = await _p95(app, "during an import", lambda _n: importer.poll() is None)
         assert f"{ARRIVING:,} added" in importer.stdout.read()
