@@ -173,6 +173,8 @@ def _explain(error: sqlite3.DatabaseError, path: Path) -> Exception:
     match getattr(error, "sqlite_errorcode", 0) & 0xFF:
         case sqlite3.SQLITE_NOTADB:
             return _foreign(path)
+        case sqlite3.SQLITE_ERROR if "unsupported file format" in str(error):
+            return _foreign(path)
         case sqlite3.SQLITE_CORRUPT:
             return damaged(str(error))
         case sqlite3.SQLITE_BUSY:
@@ -194,7 +196,10 @@ def _foreign(path: Path) -> StoreFailure:
     return StoreFailure(
         "foreign_store",
         _("{path} is not a Circle store, and was left untouched.").format(path=path),
-        _("Move it away, or choose another home with --home."),
+        _(
+            "If it was one, its header is damaged: run `circle backup FILE --restore`."
+            " Otherwise move it away, or choose another home with --home."
+        ),
     )
 
 

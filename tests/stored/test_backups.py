@@ -1,11 +1,15 @@
 import asyncio
+import errno
 import sqlite3
+import sys
 import zipfile
 from contextlib import closing
+from pathlib import Path
+from unittest.mock import Mock
 
 from circle_tui.services import settings
 from circle_tui.services.home import open_home
-from circle_tui.services.upkeep import backups, doctor
+from circle_tui.services.upkeep import backups, doctor, erasing
 from tests.stored.traces import holders
 from tests.support import all_heads, delete, edit, note, paths, settle, text_of
 from tests.sync.test_modes import code_of
@@ -86,3 +90,49 @@ def test_a_bad_file_changes_nothing_and_a_good_one_replaces_a_wreck(circle, tmp_
     aside = circle("backup", good, "--restore", "--yes")["aside"]
     assert (tmp_path / aside / "circle.db").read_bytes() == b"wreck" * 999
     assert circle("doctor")["ok"] and circle("show", "/a")
+
+
+KILLED = """
+import os, sys
+from circle_tui.cli import main
+from circle_tui.services.upkeep import backups
+backups._pack = lambda *_: os._exit(9)
+sys.argv[1:] = ["--home", sys.argv[1], "backup", sys.argv[2]]
+main()
+"""
+
+
+async def test_a_killed_backup_leaves_its_copy_where_the_next_one_and_erasing_remove_it(
+    home, tmp_path
+):
+    await note(home, "/a.md", "A zanzibork.\n")
+    file = tmp_path / "out" / "b.zip"
+    for _twice in range(2):
+        killed = await asyncio.create_subprocess_exec(sys.executable, "-c", KILLED, home.path, file)
+        assert await killed.wait() == 9
+        assert list(file.parent.iterdir()) == []
+        assert len(list(home.path.glob(".circle-copy-*"))) == 1
+    await erasing.here(home, await erasing.plan(home, text="zanzibork"))
+    assert holders(tmp_path, "zanzibork") == set()
+
+
+async def test_backups_side_by_side_and_to_another_disk(home, tmp_path, monkeypatch):
+    await note(home, "/a.md")
+    monkeypatch.setattr(Path, "rename", Mock(side_effect=OSError(errno.EXDEV, "Another disk")))
+    files = [tmp_path / "a.zip", tmp_path / "b.zip"]
+    assert await asyncio.gather(*(backups.back_up(home, file) for file in files)) == [1, 1]
+    for file in files:
+        assert file.stat().st_mode & 0o777 == 0o600
+        assert (await restore(tmp_path / file.stem, file))[0].items == 1
+
+
+def test_a_damaged_header_points_to_a_restore_that_works(circle, tmp_path):
+    circle("mkdir", "/a")
+    circle("backup", tmp_path / "b.zip")
+    store = circle.home / "circle.db"
+    for at in (0, 16, 47, 68):  # its first word, page size, schema format and application id
+        sound = store.read_bytes()
+        store.write_bytes(sound[:at] + b"\x77" + sound[at + 1 :])
+        assert "circle backup FILE --restore" in circle.refusal("doctor", "--repair")["next"], at
+        circle("backup", tmp_path / "b.zip", "--restore", "--yes")
+        assert circle("show", "/a")

@@ -1,6 +1,7 @@
 """A home in one file, and back. It is a zip archive, whose checksums show any damage."""
 
 import asyncio
+import errno
 import os
 import shutil
 import tempfile
@@ -13,7 +14,7 @@ from typing import NamedTuple
 
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _, ngettext
-from circle_tui.services import settings
+from circle_tui.services import locks, settings
 from circle_tui.services.home import Home, open_home
 from circle_tui.services.upkeep import doctor
 from circle_tui.store import copying
@@ -22,6 +23,7 @@ from circle_tui.store.db import Db, StoreFailure
 from circle_tui.sync import ledger
 
 _COUNT = "SELECT count(*) FROM items WHERE +live AND kind <> 'folder'"
+_SCRATCH = f"{copying.SCRATCH}backup-"
 
 
 class Restoration(NamedTuple):
@@ -57,14 +59,18 @@ async def back_up(home: Home, file: Path) -> int:
     if os.path.lexists(file):
         message = _("{path} exists already.").format(path=file)
         raise CircleError("exists", message, _("Name a new file."))
-    with _scratch(file.parent) as folder:
+    with _writing(file.parent):
+        file.parent.mkdir(0o700, parents=True, exist_ok=True)
+    with _scratch(home.path) as folder:
         await home.store.copy_to(folder / NAME)
         async with open_home(folder) as copy:
             if await copy.store.read(doctor.losses):
                 message = _("No backup was made, since the store is damaged.")
                 raise CircleError("damaged", message, _("Run `circle doctor --repair` first."))
             count: int = await copy.store.read(Db.value, _COUNT)
-        await asyncio.to_thread(_pack, folder, home.path, file)
+        packed = await asyncio.to_thread(_pack, folder, home.path)
+        with _writing(file.parent):
+            await asyncio.to_thread(_move, packed, file)
     return count
 
 
@@ -131,21 +137,34 @@ def _prepare(db: Db, here: _Before) -> tuple[int, str | None, int, bool]:
 
 
 @contextmanager
-def _scratch(beside: Path) -> Iterator[Path]:
-    """An owner-only folder on the same disk, from which a file can be moved whole."""
-    try:
-        beside.mkdir(0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=copying.SCRATCH, dir=beside) as folder:
+def _scratch(home: Path) -> Iterator[Path]:
+    """An owner-only folder in the home, where erasing finds it if this process is killed."""
+    with _writing(home):
+        home.mkdir(0o700, parents=True, exist_ok=True)
+        for other in home.glob(f"{_SCRATCH}*/locks/copy"):
+            with suppress(OSError), locks.try_hold(other.parents[1], "copy") as stale:
+                if stale:
+                    shutil.rmtree(other.parents[1])
+        with (
+            tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=home) as folder,
+            locks.try_hold(Path(folder), "copy"),
+        ):
             yield Path(folder)
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise CircleError(
             "unwritable",
-            _("Cannot write in {folder}: {cause}.").format(folder=beside, cause=error.strerror),
+            _("Cannot write in {folder}: {cause}.").format(folder=folder, cause=error.strerror),
             _("Check the disk's free space and the folder's permissions."),
         ) from None
 
 
-def _pack(folder: Path, home: Path, file: Path) -> None:
+def _pack(folder: Path, home: Path) -> Path:
     draft = folder / "backup"
     draft.touch(0o600)
     with draft.open("wb") as out:
@@ -157,7 +176,25 @@ def _pack(folder: Path, home: Path, file: Path) -> None:
                 archive.write(home / settings.FILE, settings.FILE)
         out.flush()
         os.fsync(out.fileno())
-    draft.replace(file)
+    return draft
+
+
+def _move(packed: Path, file: Path) -> None:
+    """To another disk it is copied under its own name, so that no hidden copy can be left."""
+    try:
+        packed.rename(file)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        file.touch(0o600, exist_ok=False)
+        try:
+            with packed.open("rb") as source, file.open("wb") as out:
+                shutil.copyfileobj(source, out)
+                out.flush()
+                os.fsync(out.fileno())
+        except OSError:
+            file.unlink()
+            raise
 
 
 def _unpack(file: Path, folder: Path) -> None:
