@@ -95,5 +95,5 @@ async def erase(home: Home, ref: str | None, text: str | None, cancel: bool) -> 
                 await purge(home, await purging.impact(home))
             remains = await purging.finish(home)
         except CircleError as error:
-            raise purging.interrupted(error) from None
+            raise erasing.interrupted(error) from None
     return emit({"erased": True, "remains": remains}, "\n".join([_("Erased."), remains]))

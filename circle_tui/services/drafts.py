@@ -7,6 +7,7 @@ import asyncio
 import json
 import re
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -20,6 +21,7 @@ from circle_tui.i18n import _
 from circle_tui.services import files, locks
 
 PAUSE_SECONDS = 0.3
+_ERASED_AT = "erased-at"
 
 
 class Draft(NamedTuple):
@@ -50,13 +52,20 @@ class Drafts:
         self._folder = home / "drafts"
         self._due: dict[str, Draft | None] = {}
         self._incomplete: dict[str, Draft] = {}  # as typed, where the file has less
+        self._since: dict[str, float] = {}
         self._writing = asyncio.Lock()
         self._home, self._typist, self._holding = home, "", ExitStack()
 
-    def put(self, draft: Draft) -> None:
-        self._due[draft.id] = draft if draft.typed != draft.first else None
+    def put(self, draft: Draft, since: float | None = None) -> None:
+        """`since` is when its fields were filled, if that was before now."""
+        if draft.typed == draft.first:
+            self.drop(draft.id)
+        else:
+            self._since.setdefault(draft.id, since or time.time())
+            self._due[draft.id] = draft
 
     def drop(self, id: str) -> None:
+        self._since.pop(id, None)
         self._due[id] = None
 
     async def run(self) -> None:
@@ -66,7 +75,8 @@ class Drafts:
                 await self.flush()
 
     async def flush(self) -> bool:
-        """Whether all the typing is kept: none held a credential, and the disk took it."""
+        """Whether all the typing is kept: none held a credential or predates an erasure, and the
+        disk took it."""
         async with self._writing:
             due, self._due = self._due, {}
             if due:
@@ -89,6 +99,9 @@ class Drafts:
             try:
                 if draft is None:
                     (self._folder / f"{id}.json").unlink(missing_ok=True)
+                    continue
+                if self._since.get(id, 0) <= _erased_at(self._home):
+                    self._incomplete[id] = draft
                     continue
                 if (clean := _without_credentials(draft)).typed != draft.typed:
                     self._incomplete[id] = draft
@@ -129,6 +142,17 @@ class Drafts:
                 if len(draft.typed) == len(draft.first) and not self._in_use_elsewhere(draft):
                     found.append(draft._replace(id=path.stem))
         return sorted(found, key=lambda draft: -draft.at)
+
+
+def withhold_open(home: Path) -> None:
+    """Fields that are open in any app may hold erased text, so their drafts stay in memory."""
+    files.replace(home / _ERASED_AT, str(time.time()).encode(), 0o600)
+
+
+def _erased_at(home: Path) -> float:
+    with suppress(OSError, ValueError):
+        return float((home / _ERASED_AT).read_bytes())
+    return 0
 
 
 def digest(text: str) -> str:

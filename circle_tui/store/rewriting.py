@@ -9,7 +9,7 @@ from functools import partial
 from typing import Self
 from urllib.parse import unquote
 
-from circle_tui.checks import erasure
+from circle_tui.checks import erasure, own_words
 from circle_tui.checks.content import State, text_of, with_text
 from circle_tui.checks.erasure import Blot
 from circle_tui.checks.quotations import cited_by
@@ -78,7 +78,7 @@ class Rewrite:
             state = self._entry(old, blot)
         elif old.kind in (Kind.NOTE, Kind.MEMORY):
             before = text_of(old, self.load)
-            if (after := blot(before)) != before:
+            if (after := own_words.in_note(before, blot)) != before:
                 state, chunks = with_text(old, after, self.load)
                 self._made.update((chunk.id, chunk) for chunk in chunks)
         if name := state.get(name_member(old.kind)):
@@ -146,12 +146,14 @@ class Rewrite:
         grounds = [(ground, self._ground(ground, blot)) for ground in old.body["grounds"]]
         lost = [self._quotation(ground) for ground, new in grounds if not new]
         lost = list(filter(erasure.is_erasable, lost))
-        said = {
-            name: erasure.throughout(value, lambda text: erasure.blotted(blot(text), lost))
-            for name, value in old.body["content"].items()
-            if name != "kind"
-        }
-        content = old.body["content"] | said
+
+        def without(text: str) -> str:
+            return erasure.blotted(blot(text), lost)
+
+        content = dict(old.body["content"])
+        for name in content.keys() - {"kind"}:
+            within = own_words.in_data if name == "data" else erasure.throughout
+            content[name] = within(content[name], without)
         return old.state | {"content": content, "grounds": [new for _old, new in grounds if new]}
 
     def _ground(self, ground: State, blot: Blot) -> State | None:

@@ -60,6 +60,7 @@ class Drafted(Dialog[T]):
         super().__init__(heading)
         self.first = self.start = first
         self._draft = Draft(uuid.uuid4().hex, 0, about, heading, reopen, first, first)
+        self._opened = time.time()
         self.outdated = False  # the draft was typed over another text than `first`
 
     @property
@@ -88,7 +89,7 @@ class Drafted(Dialog[T]):
         if choice == "resume":
             self.start, self.outdated = self.resumed(draft), draft.first != self.first
             self._draft = self._draft._replace(id=draft.id)
-            app.drafts.put(draft)  # it is this app's from now on
+            app.drafts.put(draft, self._opened)  # it is this app's from now on
         elif choice == "discard":
             app.drafts.drop(draft.id)
 
@@ -100,4 +101,5 @@ class Drafted(Dialog[T]):
     @on(TextArea.Changed)
     def _keep(self) -> None:
         if self._draft.about and not self.answer.done():
-            shell(self).drafts.put(self._draft._replace(at=time.time(), typed=self.typed))
+            draft = self._draft._replace(at=time.time(), typed=self.typed)
+            shell(self).drafts.put(draft, self._opened)

@@ -108,6 +108,7 @@ async def _resumed(app: Shell) -> bool:
 async def _through_the_hub(app: Shell) -> None:
     from circle_tui.screens.flows.hub import purge
     from circle_tui.services.remote import purging
+    from circle_tui.services.upkeep import erasing
 
     async def purged() -> bool:
         return not await purging.needs_purge(app.home) or bool(await purge(app, purging.impact))
@@ -115,7 +116,7 @@ async def _through_the_hub(app: Shell) -> None:
     try:
         remains = await asked(app, purging.finish(app.home)) if await purged() else None
     except CircleError as error:
-        raise purging.interrupted(error) from None
+        raise erasing.interrupted(error) from None
     if remains:
         await _tell(app, remains)
     else:

@@ -29,10 +29,11 @@ class Composer(TextArea):
         super().__init__(classes="field", compact=True, highlight_cursor_line=False)
         self._draft: Draft | None = None
         self._held = ""
+        self._filled = 0.0
 
     async def turn_to(self, session: Session | None) -> None:
         self._keep()
-        draft = _blank(session)
+        draft, self._filled = _blank(session), time.time()
         kept = await shell(self).drafts.text(draft.id)
         self._draft, self._held = draft, literal.lines(kept)
         self.load_text(self._held)
@@ -46,12 +47,15 @@ class Composer(TextArea):
         self._keep()
 
     def on_text_area_changed(self) -> None:
+        if not self._held:
+            self._filled = time.time()
         self._keep()
 
     def _keep(self) -> None:
         if self._draft and (text := self.text) != self._held:
             self._held = text
-            shell(self).drafts.put(self._draft._replace(at=time.time(), typed=[text]))
+            draft = self._draft._replace(at=time.time(), typed=[text])
+            shell(self).drafts.put(draft, self._filled)
 
     def action_send(self) -> None:
         self.post_message(self.Sent())

@@ -123,10 +123,12 @@ def within_reach(here: Path, named: str) -> Path:
     )
 
 
-@writes
-def refresh(db: Db) -> None:
+def outdate(db: Db) -> None:
     """Let sessions that are under way get today's context, the next time they ask."""
     db.set_fact("context_refreshed", (db.fact("context_refreshed") or 0) + 1)
+
+
+refresh = writes(outdate)
 
 
 @reads

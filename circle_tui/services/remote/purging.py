@@ -73,8 +73,3 @@ async def _sync(home: Home) -> None:
     status = (await sync.sync(home)).status
     if status.problem:
         raise CircleError(status.state, status.problem, status.next)
-
-
-def interrupted(error: CircleError) -> CircleError:
-    go_on = _("The erasure is unfinished. `circle erase` goes on with it.")
-    return CircleError(error.code, error.message, f"{error.next} {go_on}".strip())

@@ -286,8 +286,8 @@ def _packed(change: Change, project: Path | None, pins: Sequence[str]) -> str:
     return json.dumps([change.subject, edits, blobs, project and str(project), *pins])
 
 
-def texts_in(packed: str) -> list[str]:
-    """All that a stored proposal says and names, as prose or JSON."""
+def texts_in(packed: str) -> tuple[list[str], list[str]]:
+    """All that a stored proposal says and names: Circle's JSON, and the contents of files."""
     stored = json.loads(packed)
     with suppress(ValueError, TypeError, KeyError):  # an act holds no objects
         change = _unpacked(stored)[0]
@@ -296,12 +296,12 @@ def texts_in(packed: str) -> list[str]:
             "utf-8",
             *(codec_of(b"", o.body["media_type"]) for o in objects if o.kind is Kind.NOTE),
         }
-        said = [decode(obj.data, "") for obj in objects]
-        said += [
-            obj.data.decode(codec, "replace") for obj in objects for codec in codecs - {"utf-8"}
-        ]
-        return [json.dumps([stored[0], *stored[3:]]), *said]
-    return [packed]
+        blobs = [obj for obj in objects if obj.kind is Kind.BYTES]
+        records = [decode(obj.data, "") for obj in objects if obj.kind is not Kind.BYTES]
+        said = [decode(obj.data, "") for obj in blobs]
+        said += [obj.data.decode(codec, "replace") for obj in blobs for codec in codecs - {"utf-8"}]
+        return [json.dumps([stored[0], *stored[3:]]), *records], said
+    return [packed], []
 
 
 def _unpacked(stored: list[Any]) -> tuple[Change, Path | None]:

@@ -12,7 +12,7 @@ from circle_tui.checks.text import rough_tokens
 from circle_tui.errors import CircleError
 from circle_tui.i18n import _
 from circle_tui.services.background import learning
-from circle_tui.services.briefing import context, handoff
+from circle_tui.services.briefing import context, handoff, recall
 from circle_tui.services.home import Home
 from circle_tui.services.talking import agents, sessions
 from circle_tui.services.talking.agents import (
@@ -45,6 +45,7 @@ class Chat:
         self.home, self.agent, self.folder = home, agent, folder
         self.session: Session | None = None
         self._footing = footing
+        self._refreshed = 0  # what `recall.refreshed` gave before the context was frozen
         self._talk: Talk | None = None
         # Whether that is the session of the footing. Its id cannot say: an agent may reuse one.
         self._knows = False
@@ -84,9 +85,17 @@ class Chat:
         self.check(text)
         async with self._turn:
             self._cancelled = False
+            if not self.session and self._refreshed != await recall.refreshed(self.home):
+                await self.freeze()  # what it froze may have been erased since
             self.session = self.session or await self.home.store.write(self._create, text)
             with sessions.turn(self.home, self.session.id):
                 return await self._take_turn(self.session.id, text, on_update, permit)
+
+    async def freeze(self) -> None:
+        """The session context of a new chat."""
+        self._refreshed = await recall.refreshed(self.home)
+        frozen = await context.session(self.home, self.folder, agent=self.agent, record=True)
+        self._footing = self._footing._replace(context=frozen.text)
 
     def cancel(self) -> None:
         """The open `say` then returns what it has, with the stop `cancelled`."""
@@ -218,8 +227,9 @@ async def start(home: Home, agent: str | None, folder: Path) -> Chat:
         raise CircleError("not_found", message, _("Name the folder that the agent works in."))
     if str(folder) != str(folder).encode(errors="replace").decode():
         raise CircleError("not_utf8", _("The folder's path is not valid UTF-8."), _("Rename it."))
-    frozen = await context.session(home, folder, agent=name, record=True)
-    return Chat(home, name, folder, Footing(frozen.text, None, 0, 0, 0))
+    chat = Chat(home, name, folder, Footing("", None, 0, 0, 0))
+    await chat.freeze()
+    return chat
 
 
 async def reopen(home: Home, id: int) -> Chat:

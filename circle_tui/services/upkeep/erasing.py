@@ -15,6 +15,7 @@ from circle_tui.checks.erasure import Traces
 from circle_tui.errors import CircleError
 from circle_tui.format.kinds import Kind
 from circle_tui.i18n import _, ngettext
+from circle_tui.services.briefing import recall
 from circle_tui.services.home import Home, open_home
 from circle_tui.services.talking import sessions
 from circle_tui.services.upkeep.sweeping import Sweep
@@ -162,7 +163,15 @@ async def here(home: Home, planned: Plan) -> str:
         return rewrite
 
     await carry_out(home, planned.target, rewritten)
-    return await conclude(home)
+    try:
+        return await conclude(home)
+    except CircleError as error:
+        raise interrupted(error) from None
+
+
+def interrupted(error: CircleError) -> CircleError:
+    go_on = _("The erasure is unfinished. `circle erase` goes on with it.")
+    return CircleError(error.code, error.message, f"{error.next} {go_on}".strip())
 
 
 async def carry_out(home: Home, target: Target, rewritten: Callable[[Db], Rewrite]) -> None:
@@ -181,7 +190,7 @@ async def carry_out(home: Home, target: Target, rewritten: Callable[[Db], Rewrit
 async def wipe(home: Home) -> None:
     """Erase it from the stores that were kept aside, and from the free space of each file."""
     left = await home.store.read(Db.fact, UNFINISHED)
-    for leftover in home.path.glob(f"{copying.SCRATCH}*"):  # of a restore that was killed
+    for leftover in home.path.glob(f"{copying.SCRATCH}*"):  # of a backup or restore that was killed
         shutil.rmtree(leftover, ignore_errors=True)
     if target := left.pop("aside", None):
         for folder in copying.kept_aside(home.path):
@@ -201,7 +210,11 @@ async def conclude(home: Home) -> str:
     left = await home.store.read(Db.fact, UNFINISHED)
     await home.store.write(Db.set_fact, UNFINISHED, None)
     # A source's name may be the very text, and these lines name sources.
-    await home.store.scrub()
+    try:
+        await home.store.scrub()
+    except StoreFailure:
+        await home.store.write(Db.set_fact, UNFINISHED, left)
+        raise
     return "\n".join(left["remains"])
 
 
@@ -261,6 +274,7 @@ def _erase(rewrite: Rewrite, home: Path) -> None:
         message = _("Cannot write {path}: {cause}.")
         message = message.format(path=error.filename, cause=error.strerror)
         raise CircleError("unwritable", message, _("Check the file and its permissions.")) from None
+    recall.outdate(db)
     db.touch()
 
 

@@ -11,6 +11,7 @@ from circle_tui.services.briefing import context, drops, instructions
 from circle_tui.services.home import Home
 from circle_tui.services.knowledge import projects
 from circle_tui.services.knowledge.filing import all_memories, belongs
+from circle_tui.services.upkeep.erasing import UNFINISHED
 from circle_tui.store.db import Db
 from circle_tui.store.words import PASSAGE_BITS
 from circle_tui.sync import ledger
@@ -60,6 +61,9 @@ async def check(home: Home, project: Path | None) -> Health:
         except Exception as error:  # noqa: BLE001 - the other parts still report
             failures.record(home.path, name, error)
             parts.append(Part(name, title, "unknown", failures.describe(error)))
+    if await home.store.read(Db.fact, UNFINISHED):
+        told = _("The erasure is unfinished. `circle erase` goes on with it.")
+        parts.insert(0, Part("erasure", _("Erase"), "degraded", told))
     log, trend = failures.Log([], {}), []
     with failures.survived(home.path, "catalog"):
         trend = drops.trend(home.path)
