@@ -11,6 +11,7 @@ from mcp import Client, StdioServerParameters
 
 from circle_tui.errors import CircleError
 from circle_tui.services.drafts import Draft, Drafts
+from circle_tui.services.knowledge import browse, edits
 from circle_tui.services.remote import purging
 from circle_tui.services.talking import chat
 from circle_tui.services.upkeep import health
@@ -92,3 +93,13 @@ async def test_a_reader_that_holds_the_log_leaves_it_unfinished_and_doctor_says_
         assert await unfinished() == [("degraded", True)]
     await purging.finish(home)
     assert await unfinished() == [] and holders(home.path, WORD) == set()
+
+
+async def test_saving_an_editor_that_was_open_is_refused_as_no_damage(home):
+    await note(home, "/a.md", NOTE)
+    opened = await browse.get(home, "/a.md")
+    await erase(home, text=WORD)
+    for save in (edits.edit, edits.keep_both):
+        with pytest.raises(CircleError, match="changed meanwhile") as refusal:
+            await save(home, opened, NOTE + "x")
+        assert refusal.value.code == "erased"

@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 from circle_tui.checks import text
 from circle_tui.checks.content import State, with_bytes, with_text
-from circle_tui.errors import CircleError
+from circle_tui.errors import CircleError, changed_meanwhile
 from circle_tui.format.canonical import normal_text
 from circle_tui.format.kinds import MAX_NOTE_BYTES as MAX_NOTE_BYTES
 from circle_tui.format.kinds import Kind
@@ -50,14 +50,14 @@ def edit(db: Db, item: Item, content: str | bytes, *, title: str | None = None) 
     Applying is refused as `stale` if the item has changed since. See `keep_both`.
     """
     check_editable(item)
-    state, blobs = rewritten(db, db.load(item.revision), content)
+    state, blobs = rewritten(db, _as_seen(db, item), content)
     return changed(db, item, _named(item, state, title) if title is not None else state, blobs)
 
 
 @reads
 def keep_both(db: Db, item: Item, content: str | bytes, *, title: str | None = None) -> Change:
     """Save an edit that went stale as another version of the item: a conflict to settle."""
-    state, blobs = rewritten(db, db.load(item.revision), content)
+    state, blobs = rewritten(db, _as_seen(db, item), content)
     state = _named(item, state, title) if title is not None else state
     change = Change(item.id)
     now = items.find(db, item.id, trash=True)
@@ -156,6 +156,14 @@ def media_type_of(name: str, content: bytes) -> str:
     if media_type := text.sniff(name, content):
         return media_type
     raise _binary()
+
+
+def _as_seen(db: Db, item: Item) -> Obj:
+    """An erasure may have removed that version. It is not `stale`, which can be kept beside."""
+    if not db.find(item.revision) and db.is_erased(item.revision):
+        refusal = changed_meanwhile(item.label)
+        raise CircleError("erased", refusal.message, refusal.next)
+    return db.load(item.revision)
 
 
 def _binary() -> CircleError:
