@@ -45,3 +45,15 @@ async def open_machine(tmp_path):
 @pytest.fixture
 async def home(open_machine):
     return await open_machine("home")
+
+
+@pytest.fixture(autouse=True)
+def cheap_passwords(monkeypatch):
+    """A Hub in this process hashes quickly; one in a process of its own, at the real cost."""
+    monkeypatch.setattr("circle_tui.hub.passwords._COST", (16, 8, 1))
+    monkeypatch.setattr("circle_tui.hub.passwords._NO_PASSWORD", "scrypt:16:8:1:00:")
+
+
+def pytest_xdist_auto_num_workers():
+    """A test waits for other processes and the disk a third of the time."""
+    return min(os.cpu_count() + 2, 16)

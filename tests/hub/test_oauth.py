@@ -63,12 +63,6 @@ class Program:
         return (await self.http.get(f"{wire.BASE}/state", headers=headers)).status_code == 200
 
 
-@pytest.fixture(autouse=True)
-def cheap_hashes(monkeypatch):
-    monkeypatch.setattr(passwords, "_COST", (16, 8, 1))
-    monkeypatch.setattr(passwords, "_NO_PASSWORD", "scrypt:16:8:1:00:")
-
-
 @pytest.fixture
 async def program(site):
     site.tokens["ann"] = with_password(site.hub, "ann")

@@ -1,11 +1,14 @@
 """What must hold once the faults have stopped and every device has synced."""
 
+import sqlite3
+from contextlib import closing
 from typing import NamedTuple
 
 from circle_tui.checks.content import text_of
 from circle_tui.format.kinds import Kind
 from circle_tui.services.remote import sync
 from circle_tui.services.upkeep import doctor
+from circle_tui.store.db import Db
 from circle_tui.sync import ledger
 from tests.simulation.machines import Device
 
@@ -77,5 +80,7 @@ async def is_at_rest(home, device, network):
 
 
 async def is_sound(home):
-    problems = await doctor.examine(home)
+    with closing(sqlite3.connect(":memory:")) as copy:
+        home.store.device.connection.backup(copy)
+        problems = await doctor.flaws(home) or doctor.problems_in(Db(copy))
     assert not problems, problems

@@ -43,15 +43,16 @@ class Loss(NamedTuple):
 
 async def examine(home: Home) -> list[str]:
     """What is wrong, in sentences; nothing for a sound store."""
-
-    def look(db: Db) -> list[str]:
-        return [loss.told(db) for loss in losses(db)] or _bad_index(db)
-
-    apart = Store(home.store.path)  # its temporary tables end with it
+    apart = Store(home.store.path)
     try:
-        return await flaws(home) or await apart.read(look)
+        return await flaws(home) or await apart.read(problems_in)
     finally:
         await apart.close()
+
+
+def problems_in(db: Db) -> list[str]:
+    """It leaves temporary tables that hide the index, so the connection is of no use afterwards."""
+    return [loss.told(db) for loss in losses(db)] or _bad_index(db)
 
 
 @writes
