@@ -1,8 +1,10 @@
 """The real Hub, and a network to it that misbehaves."""
 
 import asyncio
+import itertools
 import sqlite3
 import tempfile
+import uuid
 from collections import Counter
 from contextlib import closing
 from functools import cache
@@ -150,6 +152,8 @@ def scratch():
 @cache
 def _prepared():
     folder = Path(scratch().name) / "hub"
-    with closing(server.Hub(folder)) as hub:
+    # With ids of its own, or the first seed of a process would play another story than later.
+    ids = (uuid.UUID(int=n, version=4) for n in itertools.count(1))
+    with patch.object(uuid, "uuid4", ids.__next__), closing(server.Hub(folder)) as hub:
         token = hub.add_user("me")
     return folder, Database(folder), _backup(folder), token
