@@ -1,7 +1,6 @@
 """What has been going on in this home."""
 
 import time
-from collections.abc import Sequence
 
 from circle_tui.services.home import reads
 from circle_tui.store import activity
@@ -9,7 +8,6 @@ from circle_tui.store.activity import Activity as Activity
 from circle_tui.store.db import Db
 
 DAYS = 30
-_BARS = "▁▂▃▄▅▆▇█"
 
 
 @reads
@@ -23,9 +21,3 @@ def by_day(db: Db) -> list[int]:
     sql = "SELECT CAST((?1 - at) / 86400 AS INTEGER), count(*) FROM items WHERE at <= ?1 GROUP BY 1"
     counts = dict(db.run(sql, time.time()))
     return [counts.get(ago, 0) for ago in reversed(range(DAYS))]
-
-
-def sparkline(numbers: Sequence[int]) -> str:
-    """Only zero is at the bottom."""
-    top = max(numbers) or 1
-    return "".join(_BARS[-(-n * (len(_BARS) - 1) // top)] for n in numbers)

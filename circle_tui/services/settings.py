@@ -13,7 +13,7 @@ MAX_BYTES = 100_000
 
 
 class Settings(NamedTuple):
-    """A field is a choice, a switch, a text, a whole number in a range, or a table of texts."""
+    """A field is a choice, a text, a whole number in a range, or a table of texts."""
 
     theme: Literal["dark", "light"] = "dark"
     language: Literal["auto", "en", "zh"] = "auto"
@@ -79,7 +79,7 @@ def mistake_in(home: Path, name: str, cause: str) -> CircleError:
 def choices(name: str) -> tuple[Any, ...]:
     """Every value that a field may take; none if it is open."""
     kind = Settings.__annotations__[name]
-    return (False, True) if kind is bool else get_args(kind) if _origin(kind) is Literal else ()
+    return get_args(kind) if _origin(kind) is Literal else ()
 
 
 def _origin(kind: Any) -> object:
@@ -117,9 +117,7 @@ def _wrong(name: str, value: Any) -> str | None:
         near = get_close_matches(name.lower(), Settings._fields, 1)
         return f"{unknown} " + _("Did you mean `{name}`?").format(name=near[0]) if near else unknown
     kind = Settings.__annotations__[name]
-    if kind is bool:
-        fits, wanted = isinstance(value, bool), _("true or false")
-    elif kind is str:
+    if kind is str:
         fits, wanted = isinstance(value, str), _("a text in quotes")
     elif _origin(kind) is Literal:
         fits, wanted = value in get_args(kind), " | ".join(f'"{c}"' for c in get_args(kind))

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from circle_tui.checks.marks import LAYERS
 from circle_tui.i18n import _
-from circle_tui.services.activity import sparkline
 from circle_tui.services.briefing.catalog import Tally
 
 FILE = "catalog.log"
 # When the file is this large it takes the place of the one before it.
 MAX_BYTES = 32_000
+_BARS = "▁▂▃▄▅▆▇█"
 
 
 class Trend(NamedTuple):
@@ -30,7 +30,9 @@ class Trend(NamedTuple):
 
     @property
     def sparkline(self) -> str:
-        return sparkline(self.dropped)
+        """Only a session that dropped nothing is at the bottom."""
+        top = max(self.dropped) or 1
+        return "".join(_BARS[-(-n * (len(_BARS) - 1) // top)] for n in self.dropped)
 
     @property
     def summary(self) -> str:
