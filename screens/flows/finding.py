@@ -102,13 +102,13 @@ async def _pack(app: Shell, id: str, *, skill: bool) -> None:
     page.skills = skill
     await page.load()
     await page.items.find(id)
-    await page.load()
+    await page.show_selected()
 
 
 async def _proposal(app: Shell, id: int) -> None:
     page = await app.go(ReviewPage)
     await page.items.find(id)
-    await page.load()
+    await page.show_selected()
 
 
 async def _session(app: Shell, id: int) -> None:
