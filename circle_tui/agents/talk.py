@@ -53,7 +53,7 @@ class Talk:
     async def prompt(self, text: str, on_update: OnUpdate | None = None) -> Reply:
         """`on_update` may be async. It gets all that was streamed, even if the agent then fails."""
         if self._turn:
-            raise CircleError("busy", _("The agent is still answering."), _("Wait, or cancel."))
+            raise still_answering()
         turn = self._turn = Turn(self._secrets)
         updates = self._updates = asyncio.Queue()
         self._cancelled.clear()
@@ -229,6 +229,10 @@ async def opened(
         except TimeoutError:
             raise silent(program.name, START_SECONDS) from None
         yield talk
+
+
+def still_answering() -> CircleError:
+    return CircleError("busy", _("The agent is still answering."), _("Wait, or cancel."))
 
 
 def silent(name: str, seconds: float) -> CircleError:

@@ -45,8 +45,7 @@ async def handoff(
     """Print what a fresh session needs: the plan, your note and the latest messages."""
     note = handoffs.State(state, goal, failed, next_step)
     made = await handoffs.assemble(home, project, note, _read(messages), plan=plan)
-    omitted = [each._asdict() for each in made.omitted]
-    emit({"text": made.text, "full": str(made.full), "omitted": omitted}, made.text.rstrip("\n"))
+    emit(made.json(), made.text.rstrip("\n"))
 
 
 @click.command()

@@ -68,8 +68,7 @@ async def handoff(home: Home, id: int) -> None:
     from circle_tui.services.talking import chat
 
     made = await (await chat.reopen(home, id)).handoff()
-    omitted = [each._asdict() for each in made.omitted]
-    emit({"text": made.text, "full": str(made.full), "omitted": omitted}, made.text.rstrip("\n"))
+    emit(made.json(), made.text.rstrip("\n"))
 
 
 @session.command()

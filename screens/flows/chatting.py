@@ -157,7 +157,7 @@ async def _decide(app: Shell, agent: str, asked: "Asked") -> None:
 async def _offered(app: Shell) -> list[str]:
     from circle_tui.services.talking import agents
 
-    if found := [a.name for a in await agents.listing(app.home) if a.installed and not a.hidden]:
+    if found := [a.name for a in await agents.listing(app.home) if a.offered]:
         return found
     advice = _("/agents shows which ones Circle looks for, and adds any other.")
     raise CircleError("no_agent", _("No agent was found."), advice)

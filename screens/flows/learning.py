@@ -24,7 +24,7 @@ async def switch(app: Shell, typed: str) -> None:
     chosen = settings.load(app.home.path)
     name, _space, checker = " ".join(typed.lower().split()).partition(" ")
     if not name:
-        usable = [a for a in await agents.listing(app.home) if a.installed and not a.hidden]
+        usable = [a for a in await agents.listing(app.home) if a.offered]
         if not (usable or chosen.learning_agent):
             await agents.choose(app.home)  # which says how to get one
         choices = [

@@ -130,7 +130,9 @@ def _selected(app: Shell) -> tuple[SessionsPage, Session]:
 
 
 async def _let_go(page: SessionsPage, session: Session) -> None:
+    from circle_tui.services.talking import agents
+
     if held := page.conversations.get(session.id):
         if held.working:
-            raise CircleError("busy", _("The agent is still answering."), _("Wait, or cancel."))
+            raise agents.still_answering()
         await page.conversations.pop(session.id).chat.close()

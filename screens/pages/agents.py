@@ -47,7 +47,7 @@ class AgentsPage(ReaderPage["Agent"]):
         may_start = self._asked or not shell(self).demo  # a look around starts no program
         for agent in await agents.listing(shell(self).home):
             known = (agent.name, *agent.command)
-            if may_start and agent.installed and not agent.hidden and known not in self._probed:
+            if may_start and agent.offered and known not in self._probed:
                 self._probed[known] = agent._replace(reason=_("Checking…"))
                 self.run_worker(self._probe(known, agent))
             seen = self._probed.get(known, agent)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from circle_tui.agents import programs
 from circle_tui.checks import credentials
@@ -50,6 +50,10 @@ class Handoff(NamedTuple):
     text: str
     full: Path
     omitted: list[Omission]
+
+    def json(self) -> dict[str, Any]:
+        omitted = [each._asdict() for each in self.omitted]
+        return {"text": self.text, "full": str(self.full), "omitted": omitted}
 
 
 async def assemble(

@@ -15,6 +15,7 @@ from circle_tui.agents import programs
 from circle_tui.agents.programs import Program
 from circle_tui.agents.talk import Talk as Talk
 from circle_tui.agents.talk import opened, silent
+from circle_tui.agents.talk import still_answering as still_answering
 from circle_tui.agents.turns import OnUpdate as OnUpdate
 from circle_tui.agents.turns import Option as Option
 from circle_tui.agents.turns import Permit as Permit
@@ -45,6 +46,10 @@ class Agent(NamedTuple):
     hidden: bool
     available: bool | None
     reason: str
+
+    @property
+    def offered(self) -> bool:
+        return self.installed and not self.hidden
 
 
 @reads
@@ -97,7 +102,7 @@ async def choose(home: Home, name: str | None = None) -> Agent:
             advice = _("Install it, or give its path with `circle agent add`.")
             raise CircleError("not_installed", agent.reason, advice)
         return agent
-    offered = [each for each in await listing(home) if each.installed and not each.hidden]
+    offered = [each for each in await listing(home) if each.offered]
     if len(offered) == 1:
         return offered[0]
     if offered:

@@ -73,7 +73,7 @@ class Chat:
             message = _("A message has from 1 to {n:,} characters.").format(n=MAX_MESSAGE)
             raise CircleError("bad_message", message, _("Nothing was sent."))
         if self.busy:
-            raise CircleError("busy", _("The agent is still answering."), _("Wait, or cancel."))
+            raise agents.still_answering()
         if self.session:
             with sessions.turn(self.home, self.session.id):
                 pass
