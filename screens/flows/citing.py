@@ -86,3 +86,12 @@ async def back(app: Shell, _rest: str) -> None:
 async def copy_address(app: Shell, ref: str) -> None:
     app.copy_to_clipboard(address(item := await subject(app, ref)))
     app.say(_("Copied the address of {item}").format(item=item.label))
+
+
+@command("knowledge copy", _("[PATH]"), _("Copy an item's text"), "item")
+async def copy_text(app: Shell, ref: str) -> None:
+    read = await browse.read(app.home, (await subject(app, ref)).id)
+    if read.item.kind == "folder":
+        return app.say(_("A folder has no text to copy."))
+    app.copy_to_clipboard(read.text)
+    app.say(_("Copied the text of {item}").format(item=read.item.label))

@@ -43,6 +43,7 @@ class KnowledgePage(ScopedPage):
         key("b", "knowledge back", _("Back")),
         key("a", "knowledge add", _("Add entry")),
         key("y", "knowledge address"),
+        key("Y", "knowledge copy"),
         key("S", "knowledge share", _("Share")),
         key("d,delete", "knowledge delete", _("Delete")),
         key("i", "knowledge import", _("Import")),

@@ -137,3 +137,14 @@ async def test_no_color(machines, using, monkeypatch):
         for typed in ["sstaging\n", "8"]:
             await person.type(typed)
             await person.matches_picture()
+
+
+async def test_an_items_text_is_copied_as_it_is(home, using):
+    text = "# Alpha\n\n[/b] 会议  记录\n"
+    await note(home, "/Plans/a.md", text)
+    async with using(home) as person:
+        await person.type("Y")
+        assert person.app.clipboard == text
+        await person.type("/knowledge copy /Plans\n")
+        assert "A folder has no text" in person.sees
+        assert person.app.clipboard == text
